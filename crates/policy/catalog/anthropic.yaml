@@ -1,0 +1,27 @@
+title: Anthropic
+docs:
+  - https://github.com/anthropics/anthropic-sdk-python/blob/main/api.md
+  - https://github.com/anthropics/anthropic-sdk-python/blob/main/src/anthropic/_client.py
+note: >-
+  Running a model is a write, so bind this in full. Hosted tools (web fetch, remote MCP servers,
+  managed agents) and document URLs are fetched from Anthropic's network, where the gate cannot see
+  them.
+key:
+  env: [ANTHROPIC_API_KEY]
+  prefix: sk-ant-api03-
+  length: 108
+endpoints:
+  - host: api.anthropic.com
+    paths: ["/v1/**"]
+    slots:
+      - {header: x-api-key}
+      - {scheme: Bearer}
+    reads:
+      - "POST /v1/messages/count_tokens"
+    irreversible:
+      - "DELETE /v1/**"
+      - "POST /v1/memory_stores/{store}/memory_versions/{version}/redact"
+    closed:
+      - "* /v1/oauth/**"
+      - "POST /v1/tunnels/{tunnel}/reveal_token"
+      - "POST /v1/tunnels/{tunnel}/rotate_token"

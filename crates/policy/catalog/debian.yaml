@@ -1,0 +1,13 @@
+title: Debian packages
+docs:
+  - https://github.com/debuerreotype/debuerreotype
+note: >-
+  Read-only, and also on port 80, since apt checks signatures itself. Other mirrors count as the
+  open web.
+endpoints:
+  - host: deb.debian.org
+    read_only: true
+    plain_http: true
+  - host: security.debian.org
+    read_only: true
+    plain_http: true

@@ -1,0 +1,95 @@
+title: GitHub
+docs:
+  - https://github.com/github/docs/blob/main/data/reusables/actions/runner-essential-communications.md
+  - https://github.com/octokit/plugin-rest-endpoint-methods.js/blob/main/src/generated/endpoints.ts
+  - https://github.com/cli/cli
+  - https://github.com/git-lfs/git-lfs/tree/main/docs/api
+note: >-
+  A classic token can also write to strangers' public repositories and to gists, so use a
+  fine-grained one. Git LFS can fetch but not push, as its uploads go to presigned URLs that could
+  be anyone's.
+key:
+  env: [GH_TOKEN, GITHUB_TOKEN]
+  prefix: ghp_
+  length: 40
+endpoints:
+  # Before the API, which takes every path, so that git works through the base-URL route.
+  - host: github.com
+    paths:
+      - "/{owner}/{repo}/info/refs"
+      - "/{owner}/{repo}/git-upload-pack"
+      - "/{owner}/{repo}/git-receive-pack"
+      - "/{owner}/{repo}/info/lfs/**"
+    slots:
+      - {basic: x-access-token}
+    reads:
+      - "POST /{owner}/{repo}/git-upload-pack"
+      # Only asks where objects are kept.
+      - "POST /{owner}/{repo}/info/lfs/objects/batch"
+      - "POST /{owner}/{repo}/info/lfs/locks/verify"
+  - host: api.github.com
+    slots:
+      - {scheme: Bearer}
+    graphql: ["/graphql"]
+    reads:
+      - "POST /markdown"
+      - "POST /markdown/raw"
+      - "POST /repos/{owner}/{repo}/releases/generate-notes"
+      - "POST /orgs/{org}/attestations/bulk-list"
+      - "POST /users/{user}/attestations/bulk-list"
+    # /repositories/{id} and /organizations/{id} are second names for the same resources.
+    irreversible:
+      - "DELETE /repos/{owner}/{repo}"
+      - "DELETE /repositories/{id}"
+      - "POST /repos/{owner}/{repo}/transfer"
+      - "POST /repositories/{id}/transfer"
+      - "DELETE /repos/{owner}/{repo}/releases/**"
+      - "DELETE /repositories/{id}/releases/**"
+      - "DELETE /repos/{owner}/{repo}/actions/runs/**"
+      - "DELETE /repositories/{id}/actions/runs/**"
+      - "DELETE /repos/{owner}/{repo}/actions/artifacts/{artifact}"
+      - "DELETE /repositories/{id}/actions/artifacts/{artifact}"
+      - "DELETE /orgs/{org}"
+      - "DELETE /organizations/{id}"
+      - "DELETE /orgs/{org}/packages/**"
+      - "DELETE /organizations/{id}/packages/**"
+      - "DELETE /user/packages/**"
+      - "DELETE /users/{user}/packages/**"
+      - "DELETE /gists/{gist}"
+      - "POST /credentials/revoke"
+    closed:
+      - "* /applications/**"
+      - "POST /app-manifests/{code}/conversions"
+      - "POST /app/installations/{id}/access_tokens"
+      - "POST /**/actions/runners/registration-token"
+      - "POST /**/actions/runners/remove-token"
+      - "POST /**/actions/runners/generate-jitconfig"
+      # An SSH key of the agent's choosing is a login that outlives the session.
+      - "POST /user/keys"
+      - "POST /repos/{owner}/{repo}/keys"
+      - "POST /repositories/{id}/keys"
+  - host: uploads.github.com
+    paths: ["/repos/{owner}/{repo}/releases/{release}/assets"]
+    slots:
+      - {scheme: Bearer}
+  # Pages, archives and release downloads.
+  - host: github.com
+    read_only: true
+    closed:
+      - "* /login/**"
+      - "* /session"
+  - host: codeload.github.com
+    read_only: true
+  - host: raw.githubusercontent.com
+    read_only: true
+  - host: gist.githubusercontent.com
+    read_only: true
+  # LFS objects. Their URLs come in a response body, so `redirects` would not cover them.
+  - host: github-cloud.githubusercontent.com
+    read_only: true
+redirects:
+  - release-assets.githubusercontent.com
+  - objects.githubusercontent.com
+  # Workflow logs and artifacts.
+  - "*.actions.githubusercontent.com"
+  - "*.blob.core.windows.net"
