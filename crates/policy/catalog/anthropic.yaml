@@ -25,3 +25,10 @@ endpoints:
       - "* /v1/oauth/**"
       - "POST /v1/tunnels/{tunnel}/reveal_token"
       - "POST /v1/tunnels/{tunnel}/rotate_token"
+  # Claude Code checks its connection at these two when it first starts.
+  - host: api.anthropic.com
+    paths: ["/api/hello"]
+    read_only: true
+  - host: platform.claude.com
+    paths: ["/v1/oauth/hello"]
+    read_only: true

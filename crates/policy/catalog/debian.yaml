@@ -1,6 +1,6 @@
 title: Debian packages
 docs:
-  - https://github.com/debuerreotype/debuerreotype
+  - https://github.com/debuerreotype/debuerreotype/blob/master/scripts/.debian-mirror.sh
 note: >-
   Read-only, and also on port 80, since apt checks signatures itself. Other mirrors count as the
   open web.
@@ -9,5 +9,9 @@ endpoints:
     read_only: true
     plain_http: true
   - host: security.debian.org
+    read_only: true
+    plain_http: true
+  # Releases past their end of life.
+  - host: archive.debian.org
     read_only: true
     plain_http: true

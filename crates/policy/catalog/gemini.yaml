@@ -1,6 +1,7 @@
 title: Google Gemini
 docs:
   - https://github.com/googleapis/python-genai/tree/main/google/genai
+  - https://docs.cloud.google.com/apis/docs/system-parameters
 note: >-
   Running a model is a write, and hosted tools (URL context, search) run where the gate cannot see
   them. Resumable uploads, which the SDKs' `files.upload` uses, are refused: send files inline or
@@ -19,6 +20,8 @@ endpoints:
       - "/upload/**"
       - "/download/**"
       - "/ws/*"
+      # The Python SDK doubles the slash.
+      - "//ws/*"
     slots:
       - {header: x-goog-api-key}
       - {query: key}

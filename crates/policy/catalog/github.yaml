@@ -78,6 +78,9 @@ endpoints:
     closed:
       - "* /login/**"
       - "* /session"
+  - host: gist.github.com
+    read_only: true
+    reads: ["POST /**/git-upload-pack"]
   - host: codeload.github.com
     read_only: true
   - host: raw.githubusercontent.com
@@ -90,6 +93,7 @@ endpoints:
 redirects:
   - release-assets.githubusercontent.com
   - objects.githubusercontent.com
+  - media.githubusercontent.com
   # Workflow logs and artifacts.
   - "*.actions.githubusercontent.com"
   - "*.blob.core.windows.net"

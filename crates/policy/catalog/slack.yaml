@@ -2,6 +2,7 @@ title: Slack
 docs:
   - https://github.com/slackapi/python-slack-sdk/blob/main/slack_sdk/web/client.py
   - https://github.com/slackapi/python-slack-sdk/blob/main/slack_sdk/web/internal_utils.py
+  - https://github.com/slackapi/node-slack-sdk/blob/main/packages/web-api/src/methods.ts
 note: >-
   Incoming webhooks, file uploads and Socket Mode are refused, as their URLs could belong to any
   workspace. Slack fetches the links in a message to preview them, where the gate cannot see it.
@@ -50,6 +51,8 @@ endpoints:
       - "GET|POST /api/search.all"
       - "GET|POST /api/search.files"
       - "GET|POST /api/search.messages"
+      - "GET|POST /api/slackLists.items.info"
+      - "GET|POST /api/slackLists.items.list"
       - "GET|POST /api/stars.list"
       - "GET|POST /api/team.info"
       - "GET|POST /api/team.preferences.list"
