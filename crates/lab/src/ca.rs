@@ -1,5 +1,7 @@
 //! A certificate authority, and the TLS settings of the lab's servers and clients.
 
+#![allow(deprecated, reason = "`builder()` follows whichever crypto provider the workspace enables")]
+
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,7 +9,6 @@ use rcgen::{
     BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
     KeyPair, KeyUsagePurpose,
 };
-use rustls::crypto::ring::default_provider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
@@ -66,8 +67,7 @@ impl Ca {
     pub(crate) fn server_config(&self, name: &str, alpn: Alpn) -> Arc<ServerConfig> {
         let (certificate, key) = self.mint(&[name]);
         let key = PrivatePkcs8KeyDer::from(key.serialize_der());
-        let builder = ServerConfig::builder_with_provider(default_provider().into());
-        let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+        let builder = ServerConfig::builder().with_no_client_auth();
         let mut config = builder.with_single_cert(vec![certificate.into()], key.into()).unwrap();
         config.alpn_protocols = alpn.protocols();
         Arc::new(config)
@@ -88,9 +88,7 @@ pub(crate) fn client_config(roots: &Path, alpn: Alpn) -> ClientConfig {
     for certificate in certificates.unwrap_or_else(|error| panic!("{}: {error}", roots.display())) {
         store.add(certificate.unwrap()).unwrap();
     }
-    let builder = ClientConfig::builder_with_provider(default_provider().into());
-    let builder = builder.with_safe_default_protocol_versions().unwrap();
-    let mut config = builder.with_root_certificates(store).with_no_client_auth();
+    let mut config = ClientConfig::builder().with_root_certificates(store).with_no_client_auth();
     config.alpn_protocols = alpn.protocols();
     config
 }

@@ -23,7 +23,7 @@ pub fn sealed(test: impl AsyncFnOnce(&Lab)) {
 /// Like [`sealed`], with another deadline.
 pub fn sealed_for(deadline: Duration, test: impl AsyncFnOnce(&Lab)) {
     if let Some(folder) = env::var_os(FOLDER) {
-        return inside(folder.into(), deadline, test);
+        return inside(folder.into(), deadline, 2, test);
     }
     let current = thread::current();
     let name = current.name().expect("the test harness names each thread after its test");
@@ -46,7 +46,8 @@ pub fn sealed_for(deadline: Duration, test: impl AsyncFnOnce(&Lab)) {
 /// The same for a program's `main`: it starts again with its arguments, and prints as usual.
 pub fn sealed_main(deadline: Duration, main: impl AsyncFnOnce(&Lab)) -> ExitCode {
     if let Some(folder) = env::var_os(FOLDER) {
-        inside(folder.into(), deadline, main);
+        // A benchmark has one core for its load, and a second worker would only compete for it.
+        inside(folder.into(), deadline, 1, main);
         return ExitCode::SUCCESS;
     }
     let folder = new_folder();
@@ -84,7 +85,7 @@ fn wait(child: io::Result<Child>) -> ExitStatus {
     child.wait().unwrap()
 }
 
-fn inside(folder: PathBuf, deadline: Duration, body: impl AsyncFnOnce(&Lab)) {
+fn inside(folder: PathBuf, deadline: Duration, workers: usize, body: impl AsyncFnOnce(&Lab)) {
     // Threads, not timers, so that these work when the runtime is stuck.
     thread::spawn(move || {
         thread::sleep(deadline);
@@ -98,7 +99,8 @@ fn inside(folder: PathBuf, deadline: Duration, body: impl AsyncFnOnce(&Lab)) {
 
     network::set_up(&folder);
     // Servers run on the workers, so they go on answering while a test blocks.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build().unwrap();
     // Dropping a runtime waits for its blocking tasks, and one may be waiting for a stuck program.
     let runtime = Box::leak(Box::new(runtime));
     runtime.block_on(async { body(&Lab::new(folder.clone())).await });
