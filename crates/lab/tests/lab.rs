@@ -191,3 +191,36 @@ fn git_clones_and_pushes_through_a_proxy() {
         assert_eq!(lab.dns.queries(), [], "git went round the proxy");
     });
 }
+
+#[test]
+fn the_harness_starts_stops_and_reads_a_gate() {
+    sealed(async |lab| {
+        let stand_in = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stand_in.py");
+        let mut gate = lab.gate(stand_in, "first").env("TOKEN", "t0").under(&["env"]).start().await;
+        assert_eq!(gate.session("any").await.token(), "t0");
+        assert!(gate.memory() > 1 << 20);
+
+        gate.write_policy("second");
+        gate.restart().await;
+        assert_eq!(gate.audit(), ["first", "second"]);
+        assert_eq!(gate.stop(Signal::KILL).await.code(), None);
+
+        gate.write_policy("wrong");
+        assert_eq!(gate.try_start().await.unwrap_err().code(), Some(1));
+        assert!(gate.stderr().ends_with("the policy is wrong\n"));
+    });
+}
+
+#[test]
+fn python_has_its_clients_and_accepts_the_certificates_strictly() {
+    const SCRIPT: &str = "
+import openai, pip, ssl, urllib.request
+context = ssl.create_default_context()
+context.verify_flags |= ssl.VERIFY_X509_STRICT
+print(urllib.request.urlopen('https://docs.example', context=context).read().decode())";
+    sealed(async |lab| {
+        let origin = lab.site("docs.example").serve(async |_| text("hello"));
+        let python = relay(lab, &origin).program("python");
+        assert_eq!(python.args(["-c", SCRIPT]).await.success(), "hello\n");
+    });
+}
