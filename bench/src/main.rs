@@ -1,1 +1,117 @@
-fn main() {}
+//! Measures exeat beside Squid in a sealed network. `bench/run` builds and starts it, and
+//! `docs/speed.md` gives the method.
+
+#![allow(clippy::disallowed_methods, reason = "the load generator dials the lab's own servers")]
+
+mod content;
+mod daemon;
+mod load;
+mod measure;
+mod origin;
+mod proxy;
+mod report;
+mod row;
+mod usage;
+
+use std::path::PathBuf;
+use std::process::{self, ExitCode};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use exeat_lab::Lab;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::origin::Origin;
+use crate::proxy::{Kind, Proxy};
+use crate::report::Results;
+use crate::row::Row;
+
+/// What one run may take beyond its measured time: starting, warming up, a last download.
+const SLACK: Duration = Duration::from_secs(60);
+/// Squid holds two descriptors for each idle connection.
+const DESCRIPTORS: u64 = 16384;
+
+/// Measures exeat beside Squid and prints a Markdown table.
+#[derive(Parser)]
+#[command(bin_name = "bench/run")]
+struct Options {
+    /// Workloads, with commas between [default: all]
+    #[arg(long, value_delimiter = ',')]
+    rows: Vec<Row>,
+    /// Proxies, with commas between
+    #[arg(long, value_delimiter = ',', default_value = "exeat,squid-bump,squid-peek")]
+    proxies: Vec<Kind>,
+    /// Runs to take the median of
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=99))]
+    runs: u32,
+    /// Measured time of one run
+    #[arg(long, default_value = "1.5", value_parser = seconds)]
+    seconds: Duration,
+    /// Profile the proxy into this file with `perf`; the last run's is kept
+    #[arg(long, value_name = "FILE")]
+    perf: Option<PathBuf>,
+    /// Measure this binary, and build none
+    #[arg(long, value_name = "FILE")]
+    exeat: PathBuf,
+    /// The core of the proxy
+    #[arg(long, default_value_t = 1, value_name = "N")]
+    proxy_core: u32,
+    /// The core of the load generator and the origin
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    load_core: u32,
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    let seconds: f64 = text.parse()?;
+    ensure!((0.1..=120.0).contains(&seconds), "give 0.1 to 120");
+    Ok(Duration::from_secs_f64(seconds))
+}
+
+fn main() -> ExitCode {
+    let mut options = Options::parse();
+    if options.rows.is_empty() {
+        options.rows = <Row as clap::ValueEnum>::value_variants().to_vec();
+    }
+    let runs = options.runs * (options.rows.len() * options.proxies.len()) as u32;
+    exeat_lab::sealed_main((options.seconds + SLACK) * (runs + 1), async |lab| {
+        if let Err(error) = bench(lab, &options).await {
+            eprintln!("error: {error:#}");
+            process::exit(1);
+        }
+    })
+}
+
+async fn bench(lab: &Lab, options: &Options) -> Result<()> {
+    prepare(lab, options).await?;
+    let origin = Origin::start(lab, &options.rows).await?;
+    let mut results = Results::default();
+    for &row in &options.rows {
+        // Proxies take turns, so that a noisy moment does not fall on one of them alone.
+        for &kind in (0..options.runs).flat_map(|_| &options.proxies) {
+            let run = async {
+                let proxy = Proxy::start(lab, kind, options).await?;
+                measure::run(row, &proxy, &origin, options).await
+            };
+            let figure = tokio::time::timeout(options.seconds + SLACK, run).await;
+            results.add(row, kind, figure.context("out of time").flatten());
+        }
+    }
+    println!("{}", results.table(&options.rows));
+    println!("{}", report::conditions(lab, options).await?);
+    ensure!(results.complete(), "some runs failed");
+    Ok(())
+}
+
+/// Sets what every program started from here inherits.
+async fn prepare(lab: &Lab, options: &Options) -> Result<()> {
+    let (core, pid) = (options.load_core.to_string(), process::id().to_string());
+    lab.program("taskset").args(["--all-tasks", "--cpu-list", "--pid", &core, &pid]).await.success();
+
+    let limit = Rlimit { current: Some(DESCRIPTORS), ..getrlimit(Resource::Nofile) };
+    setrlimit(Resource::Nofile, limit).with_context(|| format!("cannot open {DESCRIPTORS} files"))?;
+
+    // Squid's shared memory has fixed names, which a Squid outside the lab would use too.
+    lab.program("mount").args(["--no-mtab", "--types", "tmpfs", "tmpfs", "/dev/shm"]).await.success();
+    Ok(())
+}

@@ -1,0 +1,7 @@
+agents:
+  bench:
+    integrations: [api]
+integrations:
+  api:
+    hosts: [api.example]
+    credential: {env: API_KEY}
