@@ -1,7 +1,5 @@
 //! A certificate authority, and the TLS settings of the lab's servers and clients.
 
-#![allow(deprecated, reason = "`builder()` follows whichever crypto provider the workspace enables")]
-
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,6 +7,7 @@ use rcgen::{
     BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
     KeyPair, KeyUsagePurpose,
 };
+use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
@@ -67,7 +66,10 @@ impl Ca {
     pub(crate) fn server_config(&self, name: &str, alpn: Alpn) -> Arc<ServerConfig> {
         let (certificate, key) = self.mint(&[name]);
         let key = PrivatePkcs8KeyDer::from(key.serialize_der());
-        let builder = ServerConfig::builder().with_no_client_auth();
+        let builder = ServerConfig::builder_with_provider(default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth();
         let mut config = builder.with_single_cert(vec![certificate.into()], key.into()).unwrap();
         config.alpn_protocols = alpn.protocols();
         Arc::new(config)
@@ -88,7 +90,11 @@ pub(crate) fn client_config(roots: &Path, alpn: Alpn) -> ClientConfig {
     for certificate in certificates.unwrap_or_else(|error| panic!("{}: {error}", roots.display())) {
         store.add(certificate.unwrap()).unwrap();
     }
-    let mut config = ClientConfig::builder().with_root_certificates(store).with_no_client_auth();
+    let mut config = ClientConfig::builder_with_provider(default_provider().into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_root_certificates(store)
+        .with_no_client_auth();
     config.alpn_protocols = alpn.protocols();
     config
 }

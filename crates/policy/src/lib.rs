@@ -1,1 +1,27 @@
+//! What an operator allows, as plain values: hosts, addresses, URLs, the catalog and the policy file.
+//! Nothing here does I/O.
 
+pub mod address;
+pub mod catalog;
+mod file;
+mod host;
+mod host_pattern;
+mod integration;
+mod operation;
+mod path;
+mod policy;
+mod slot;
+mod target;
+
+pub use file::PolicyError;
+pub use host::Host;
+pub use host_pattern::HostPattern;
+pub use integration::{Endpoint, Integration, KeySource, Upload, UrlSource};
+pub use operation::{Operation, PathPattern};
+pub use path::Readings;
+pub use policy::{Agent, Binding, Limits, Network, Policy, Reads};
+pub use slot::{KeyField, Slot};
+pub use target::{Origin, Scheme, Target, UrlError};
+
+/// Placeholders and session tokens hold this word, and no real key does.
+pub const PLACEHOLDER_MARK: &str = "exeat";

@@ -1,0 +1,139 @@
+//! The services that exeat knows, from the files in `catalog/`. An entry is parsed when it is asked for.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::{
+    Endpoint, Host, Integration, KeyField, KeySource, Operation, PLACEHOLDER_MARK, PathPattern, Scheme, Slot,
+    Upload,
+};
+
+const TENANT: &str = "{tenant}";
+
+macro_rules! files {
+    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../catalog/", $name, ".yaml")))),*] };
+}
+
+const FILES: &[(&str, &str)] = files! {
+    "anthropic" "brave-search" "crates-io" "debian" "gemini" "github" "go-proxy" "google-calendar"
+    "jira" "npm" "openai" "pypi" "resend" "salesforce" "slack" "stripe"
+};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    #[serde(skip)]
+    pub name: &'static str,
+    pub title: String,
+    pub docs: Vec<String>,
+    pub note: Option<String>,
+    pub key: Option<Key>,
+    pub endpoints: Vec<EntryEndpoint>,
+    #[serde(default)]
+    pub redirects: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Key {
+    #[serde(default)]
+    pub env: Vec<String>,
+    #[serde(default)]
+    pub prefix: String,
+    #[serde(default)]
+    pub length: usize,
+}
+
+/// An [`Endpoint`] before its tenant is known.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct EntryEndpoint {
+    pub host: String,
+    pub paths: Vec<PathPattern>,
+    pub read_only: bool,
+    pub plain_http: bool,
+    pub slots: Vec<Slot>,
+    pub key_fields: Vec<KeyField>,
+    pub reads: Vec<Operation>,
+    pub writes: Vec<Operation>,
+    pub graphql: Vec<PathPattern>,
+    pub irreversible: Vec<Operation>,
+    pub closed: Vec<Operation>,
+    pub uploads: Vec<Upload>,
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FILES.iter().map(|&(name, _)| name)
+}
+
+pub fn entries() -> impl Iterator<Item = Entry> {
+    names().filter_map(entry)
+}
+
+#[expect(clippy::panic, reason = "the files are compiled in, and a test reads every one")]
+pub fn entry(wanted: &str) -> Option<Entry> {
+    let &(name, text) = FILES.iter().find(|&&(name, _)| name == wanted)?;
+    let entry = serde_saphyr::from_str(text).unwrap_or_else(|error| panic!("catalog/{name}.yaml: {error}"));
+    Some(Entry { name, ..entry })
+}
+
+/// A stand-in for a key: `length` bytes, if that leaves room for the mark.
+pub fn placeholder(prefix: &str, length: usize) -> String {
+    let prefix = if prefix.len() + PLACEHOLDER_MARK.len() <= length { prefix } else { "" };
+    format!("{:0<length$}", [prefix, PLACEHOLDER_MARK].concat())
+}
+
+impl Entry {
+    /// Whether anyone can own a host of this service, so that a binding must name its own.
+    pub fn needs_tenant(&self) -> bool {
+        self.endpoints.iter().any(|endpoint| endpoint.host.contains(TENANT))
+    }
+
+    /// The tenant that makes `host` one of this service's hosts.
+    pub fn tenant_of<'a>(&self, host: &'a str) -> Option<&'a str> {
+        self.endpoints.iter().find_map(|endpoint| host.strip_suffix(endpoint.host.strip_prefix(TENANT)?))
+    }
+
+    pub fn into_integration(self, tenant: &str) -> Result<Integration, String> {
+        let host = |pattern: &str| pattern.replace(TENANT, tenant).parse();
+        let endpoints = self.endpoints.into_iter().map(|entry| {
+            let plain = entry.plain_http.then_some((Scheme::Http, 80));
+            Ok(Endpoint {
+                host: host(&entry.host)?,
+                ports: [(Scheme::Https, 443)].into_iter().chain(plain).collect(),
+                paths: entry.paths,
+                read_only: entry.read_only,
+                slots: entry.slots,
+                key_fields: entry.key_fields,
+                reads: entry.reads,
+                writes: entry.writes,
+                graphql: entry.graphql,
+                irreversible: entry.irreversible,
+                closed: entry.closed,
+                uploads: entry.uploads,
+            })
+        });
+        Ok(Integration {
+            name: self.name.into(),
+            endpoints: endpoints.collect::<Result<_, String>>()?,
+            private_addresses: None,
+            methods: None,
+            placeholder_prefix: self.key.as_ref().map(|key| key.prefix.clone()).unwrap_or_default(),
+            key: self.key.map(|key| KeySource::Usual(key.env)),
+            redirects: self.redirects.iter().map(|pattern| host(pattern)).collect::<Result<_, _>>()?,
+            from_catalog: true,
+            not_credentials: Vec::new(),
+        })
+    }
+}
+
+/// The entry that has this host, for any tenant.
+pub fn owner_of(host: &Host) -> Option<&'static str> {
+    static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| entries().collect());
+    let has_host = |entry: &&Entry| {
+        entry.tenant_of(host.as_str()).is_some()
+            || entry.endpoints.iter().any(|endpoint| endpoint.host == host.as_str())
+    };
+    ENTRIES.iter().find(has_host).map(|entry| entry.name)
+}

@@ -1,0 +1,88 @@
+//! What is wrong with a policy file, and where.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde_saphyr::{Location, Spanned};
+
+/// A fault, before it is tied to its file.
+pub struct Fault {
+    message: String,
+    location: Option<Location>,
+}
+
+impl Fault {
+    pub fn at<T>(place: &Spanned<T>, message: impl ToString) -> Self {
+        Self { message: message.to_string(), location: Some(place.referenced) }
+    }
+
+    pub fn whole_file(message: impl ToString) -> Self {
+        Self { message: message.to_string(), location: None }
+    }
+
+    pub fn in_file(self, path: &Path, text: &str) -> PolicyError {
+        let place = self.location.and_then(|location| {
+            let line = usize::try_from(location.line()).ok()?;
+            let source = text.lines().nth(line.checked_sub(1)?)?;
+            Some(Place { line, column: location.column().try_into().ok()?, source: source.into() })
+        });
+        PolicyError { path: path.into(), message: self.message, place }
+    }
+}
+
+impl From<serde_saphyr::Error> for Fault {
+    fn from(error: serde_saphyr::Error) -> Self {
+        let message = match error.without_snippet() {
+            serde_saphyr::Error::SerdeUnknownField { field, expected, .. } => {
+                let known = format!("known here: {}", expected.join(", "));
+                match nearest(field, expected.iter().copied()) {
+                    Some(nearest) => format!("unknown key `{field}`; the nearest is `{nearest}` ({known})"),
+                    None => format!("unknown key `{field}`"),
+                }
+            }
+            other => {
+                let rendered = other.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+                rendered.rsplit_once(" at line ").map_or(rendered.as_str(), |(message, _)| message).to_owned()
+            }
+        };
+        Self { message, location: error.location() }
+    }
+}
+
+pub fn nearest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let likeness = |name: &str| strsim::jaro_winkler(&typed.to_lowercase(), name);
+    known.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}
+
+#[derive(Debug, thiserror::Error)]
+pub struct PolicyError {
+    path: PathBuf,
+    message: String,
+    place: Option<Place>,
+}
+
+#[derive(Debug)]
+struct Place {
+    line: usize,
+    column: usize,
+    source: String,
+}
+
+impl fmt::Display for PolicyError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        /// A policy in JSON may be one long line.
+        const CONTEXT: usize = 60;
+
+        let (path, message) = (self.path.display(), &self.message);
+        let Some(Place { line, column, source }) = &self.place else { return write!(f, "{path}: {message}") };
+        let skipped = column.saturating_sub(CONTEXT);
+        let printable = |c: char| if c.is_control() { ' ' } else { c };
+        let shown: String = source.chars().skip(skipped).take(2 * CONTEXT).map(printable).collect();
+        write!(
+            f,
+            "{path}:{line}:{column}: {message}\n{line:>5} | {shown}\n      | {:>1$}",
+            "^",
+            column - skipped
+        )
+    }
+}

@@ -1,0 +1,221 @@
+//! The `integrations` section: settings for catalog entries, and the operator's own services.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_saphyr::Spanned;
+
+use super::error::{Fault, nearest};
+use super::raw::{self, Api, Text};
+use super::values;
+use crate::address::{self, Class};
+use crate::catalog::{self, Entry};
+use crate::slot::Spelling;
+use crate::target::split_port;
+use crate::{Endpoint, Host, HostPattern, Integration, KeySource, Scheme, Slot};
+
+const GIT_READS: &[&str] = &["POST /**/git-upload-pack"];
+const GRAPHQL_PATHS: &[&str] = &["/**/graphql"];
+
+pub struct Integrations(BTreeMap<String, Arc<Integration>>);
+
+impl Integrations {
+    pub fn compile(
+        section: raw::Named<raw::Integration>,
+        folder: &Path,
+        internal: &[Host],
+    ) -> Result<Self, Fault> {
+        let mut compiled = BTreeMap::new();
+        for (name, raw) in section.0 {
+            let mut integration = match catalog::entry(&name.value) {
+                Some(entry) => from_catalog(&name, entry, &raw)?,
+                None => own(&name, &raw, internal)?,
+            };
+            integration.methods =
+                raw.methods.map(|methods| values::each(&methods, values::method)).transpose()?;
+            integration.not_credentials =
+                raw.not_credentials.iter().map(|name| name.to_lowercase()).collect();
+            if let Some(credential) = &raw.credential {
+                set_credential(&mut integration, credential, folder)
+                    .map_err(|message| Fault::at(credential, message))?;
+            }
+            compiled.insert(name.value, Arc::new(integration));
+        }
+        Ok(Self(compiled))
+    }
+
+    /// A catalog entry needs no section of its own to be bound.
+    pub fn get(&mut self, name: &str) -> Result<Arc<Integration>, String> {
+        if let Some(integration) = self.0.get(name) {
+            return Ok(integration.clone());
+        }
+        let Some(entry) = catalog::entry(name) else {
+            let mut known: Vec<&str> = catalog::names().collect();
+            known.extend(self.0.keys().map(String::as_str));
+            let nearest = nearest(name, known.into_iter()).unwrap_or_default();
+            return Err(format!(
+                "`{name}` is neither in the catalog nor under `integrations`; the nearest is `{nearest}`"
+            ));
+        };
+        if entry.needs_tenant() {
+            return Err(tenant_needed(name));
+        }
+        let integration = Arc::new(entry.into_integration("")?);
+        self.0.insert(name.into(), integration.clone());
+        Ok(integration)
+    }
+}
+
+fn tenant_needed(name: &str) -> String {
+    format!("anyone can own a `{name}` host, so name yours: `integrations: {{{name}: {{tenant: acme}}}}`")
+}
+
+fn from_catalog(name: &Text, entry: Entry, raw: &raw::Integration) -> Result<Integration, Fault> {
+    if entry.needs_tenant() && raw.tenant.is_none() {
+        return Err(Fault::at(name, tenant_needed(&name.value)));
+    }
+    if raw.hosts.is_some() || raw.private_addresses.is_some() || raw.api.is_some() {
+        let message =
+            "this name is in the catalog, which gives its hosts and API; give your own service another name";
+        return Err(Fault::at(name, message));
+    }
+    let Some(tenant) = &raw.tenant else {
+        return entry.into_integration("").map_err(|message| Fault::at(name, message));
+    };
+    if !entry.needs_tenant() {
+        return Err(Fault::at(tenant, format!("`{}` has no tenants", name.value)));
+    }
+    // People paste the whole host as often as its first label.
+    let host: Host =
+        values::one(tenant, |text| text.parse().map_err(|_| format!("`{text}` is not a host label")))?;
+    let label = entry.tenant_of(host.as_str()).unwrap_or(host.as_str());
+    entry.into_integration(label).map_err(|message| Fault::at(tenant, message))
+}
+
+fn own(name: &Text, raw: &raw::Integration, internal: &[Host]) -> Result<Integration, Fault> {
+    let Some(hosts) = &raw.hosts else {
+        let nearest = nearest(&name.value, catalog::names()).unwrap_or_default();
+        return Err(Fault::at(
+            name,
+            format!("give `hosts`, or use a catalog name; the nearest is `{nearest}`"),
+        ));
+    };
+    if let Some(tenant) = &raw.tenant {
+        return Err(Fault::at(tenant, "`tenant` is for catalog entries; here `hosts` says it all"));
+    }
+    let private =
+        raw.private_addresses.as_ref().map(|list| values::each(list, values::private_range)).transpose()?;
+    Ok(Integration {
+        name: values::one(name, values::name)?,
+        endpoints: values::each(hosts, |text| endpoint(text, raw.api, private.is_some(), internal))?,
+        private_addresses: private,
+        methods: None,
+        key: None,
+        placeholder_prefix: String::new(),
+        redirects: Vec::new(),
+        from_catalog: false,
+        not_credentials: Vec::new(),
+    })
+}
+
+fn endpoint(text: &str, api: Option<Api>, is_private: bool, internal: &[Host]) -> Result<Endpoint, String> {
+    fn patterns<T: TryFrom<String, Error = String>>(wanted: bool, texts: &[&str]) -> Result<Vec<T>, String> {
+        texts.iter().filter(|_| wanted).map(|&text| text.to_owned().try_into()).collect()
+    }
+
+    let (scheme, authority) = text.split_once("://").unwrap_or(("https", text));
+    let authority = authority.trim_end_matches('/');
+    if authority.contains('/') {
+        return Err(format!("`{text}` has a path; give the host alone"));
+    }
+    let scheme = scheme.parse::<Scheme>().map_err(|error| error.to_string())?;
+    let (host, port) = split_port(authority).map_err(|error| error.to_string())?;
+    let (host, port) = (host.parse()?, (scheme, port.unwrap_or(scheme.default_port())));
+    check_reachable(&host, port, is_private, internal)?;
+    Ok(Endpoint {
+        host,
+        ports: vec![port],
+        paths: Vec::new(),
+        read_only: false,
+        slots: Vec::new(),
+        key_fields: Vec::new(),
+        reads: patterns(api == Some(Api::Git), GIT_READS)?,
+        writes: Vec::new(),
+        graphql: patterns(api == Some(Api::Graphql), GRAPHQL_PATHS)?,
+        irreversible: Vec::new(),
+        closed: Vec::new(),
+        uploads: Vec::new(),
+    })
+}
+
+/// Says at load what would otherwise be denied on every request.
+fn check_reachable(
+    pattern: &HostPattern,
+    port: (Scheme, u16),
+    is_private: bool,
+    internal: &[Host],
+) -> Result<(), String> {
+    let (is_internal, class) = match pattern {
+        HostPattern::Below(_) if is_private => {
+            return Err("a private service needs an exact host, not a wildcard".into());
+        }
+        HostPattern::Below(domain) if !domain.as_str().contains('.') => {
+            return Err(format!("`{pattern}` would bind a whole top-level domain"));
+        }
+        HostPattern::Exact(host) | HostPattern::Below(host) => {
+            (host.is_internal_name(internal), host.address().map_or(Class::Global, address::classify))
+        }
+    };
+    if class != Class::Global && !class.is_grantable() {
+        Err(format!("`{pattern}` is {class}, which cannot be granted"))
+    } else if !is_private && (is_internal || class != Class::Global) {
+        Err(format!("`{pattern}` is internal; list the `private_addresses` that it may resolve to"))
+    } else if !is_private && port != (Scheme::Https, 443) {
+        Err("a public host is reached over HTTPS on port 443 only; a private one needs `private_addresses`"
+            .into())
+    } else {
+        Ok(())
+    }
+}
+
+fn set_credential(
+    integration: &mut Integration,
+    raw: &Spanned<raw::Credential>,
+    folder: &Path,
+) -> Result<(), String> {
+    let raw::Credential::Key(key) = &raw.value else {
+        integration.key = None;
+        return Ok(());
+    };
+    if integration.from_catalog && integration.key.is_none() {
+        return Err(format!("`{}` takes no credential", integration.name));
+    }
+    integration.key = Some(match (&key.env, &key.file) {
+        (Some(name), None)
+            if name.is_empty() || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_') =>
+        {
+            return Err("`env` is the name of a variable, such as `SHOP_KEY`".into());
+        }
+        (Some(name), None) => KeySource::Env(name.clone()),
+        (None, Some(path)) => KeySource::File(folder.join(path)),
+        _ => return Err("a credential comes from either `env` or `file`".into()),
+    });
+
+    let (scheme, basic, header, query) =
+        (key.scheme.clone(), key.basic.clone(), key.header.clone(), key.query.clone());
+    let chosen = match (&scheme, &basic, &header, &query) {
+        (None, None, None, None) if integration.from_catalog => return Ok(()),
+        (None, None, None, None) => Slot::Scheme("Bearer".into()),
+        _ => match (Spelling { scheme, basic, header, query }).try_into()? {
+            Slot::Basic { user, .. } => Slot::Basic { user, fixed: true },
+            slot => slot,
+        },
+    };
+    // An endpoint that the catalog gives no key stays without one.
+    let is_own = !integration.from_catalog;
+    for endpoint in integration.endpoints.iter_mut().filter(|endpoint| is_own || !endpoint.slots.is_empty()) {
+        endpoint.slots.insert(0, chosen.clone());
+    }
+    Ok(())
+}

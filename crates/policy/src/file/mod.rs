@@ -1,0 +1,109 @@
+//! From the bytes of a policy file to a [`Policy`].
+
+mod error;
+mod integrations;
+mod raw;
+mod values;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use error::Fault;
+pub use error::PolicyError;
+use integrations::Integrations;
+
+use crate::{Agent, Binding, Limits, Network, Policy};
+
+const VERSION: u32 = 1;
+
+impl Policy {
+    /// Compiles the file at `path`, given its bytes. Paths in it are relative to its folder.
+    pub fn parse(bytes: &[u8], path: &Path) -> Result<Self, PolicyError> {
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        let compiled = if is_malformed {
+            Err(Fault::whole_file("the file is not UTF-8 text; save it as UTF-8"))
+        } else {
+            compile(&text, path.parent().unwrap_or(Path::new("")))
+        };
+        compiled.map_err(|fault| fault.in_file(path, &text))
+    }
+}
+
+fn compile(text: &str, folder: &Path) -> Result<Policy, Fault> {
+    let options = serde_saphyr::options! {
+        // The operator is trusted, and a fleet's policy is large and full of anchors.
+        budget: None,
+        with_snippet: false,
+    };
+    let file: Option<raw::File> = serde_saphyr::from_str_with_options(text, options)?;
+    let file = file.ok_or(Fault::whole_file("the policy is empty; `exeat init` writes one to start from"))?;
+    if let Some(version) = file.version.filter(|version| version.value != VERSION) {
+        return Err(Fault::at(&version, format!("this exeat reads policies of version {VERSION}")));
+    }
+    if file.agents.value.0.is_empty() {
+        return Err(Fault::at(&file.agents, "name at least one agent"));
+    }
+
+    let internal_domains = values::each(&file.inspect.internal_domains, values::domain)?;
+    let mut integrations = Integrations::compile(file.integrations, folder, &internal_domains)?;
+    let mut agents = BTreeMap::new();
+    for (name, raw) in file.agents.value.0 {
+        let agent = agent(values::one(&name, values::name)?, &raw, &mut integrations)?;
+        agents.insert(agent.name.clone(), agent);
+    }
+    Ok(Policy {
+        digest: format!("{:.16}", blake3::hash(text.as_bytes()).to_hex()),
+        agents,
+        internal_domains,
+        network: network(file.network, folder)?,
+        limits: limits(&file.limits)?,
+    })
+}
+
+fn agent(name: String, raw: &raw::Agent, integrations: &mut Integrations) -> Result<Agent, Fault> {
+    let mut bindings = Vec::<Binding>::new();
+    for entry in &raw.integrations {
+        let (wanted, read_only) = match entry.value.split_once(':') {
+            None => (entry.value.as_str(), false),
+            Some((wanted, "read")) => (wanted, true),
+            Some(_) => return Err(Fault::at(entry, "a binding is `NAME` or `NAME:read`")),
+        };
+        if bindings.iter().any(|binding| binding.integration.name == wanted) {
+            return Err(Fault::at(entry, format!("`{wanted}` is bound twice")));
+        }
+        let integration = integrations.get(wanted).map_err(|message| Fault::at(entry, message))?;
+        bindings.push(Binding { integration, read_only });
+    }
+    let deny_hosts = values::each(&raw.deny_hosts, str::parse)?;
+    Ok(Agent { name, bindings, reads: raw.reads, plain_http: raw.plain_http, deny_hosts })
+}
+
+fn network(raw: raw::Network, folder: &Path) -> Result<Network, Fault> {
+    let resolvers = match &raw.resolvers {
+        Some(list) if list.value.is_empty() => {
+            return Err(Fault::at(list, "name a resolver, or leave `resolvers` out to use the system's"));
+        }
+        Some(list) => values::each(&list.value, values::resolver)?,
+        None => Vec::new(),
+    };
+    Ok(Network {
+        resolvers,
+        extra_roots: raw.extra_roots.map(|path| folder.join(path)),
+        fake_ip_ranges: values::each(&raw.fake_ip_ranges, values::private_range)?,
+    })
+}
+
+fn limits(raw: &raw::Limits) -> Result<Limits, Fault> {
+    fn or<T>(given: &Option<raw::Text>, read: fn(&str) -> Result<T, String>, default: T) -> Result<T, Fault> {
+        given.as_ref().map_or(Ok(default), |text| values::one(text, read))
+    }
+
+    let default = Limits::default();
+    Ok(Limits {
+        request_body: or(&raw.request_body, values::size, default.request_body)?,
+        connections: or(&raw.connections, values::count, default.connections)?,
+        client_idle: or(&raw.client_idle, values::duration, default.client_idle)?,
+        origin_idle: or(&raw.origin_idle, values::duration, default.origin_idle)?,
+        audit_file: or(&raw.audit_file, values::size, default.audit_file)?,
+    })
+}

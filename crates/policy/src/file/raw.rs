@@ -1,0 +1,155 @@
+//! The policy file as it is written. A key is listed here only once something enforces it.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::Deserialize;
+use serde::de::{self, Deserializer, MapAccess, Visitor};
+use serde_saphyr::Spanned;
+
+use crate::Reads;
+
+pub type Text = Spanned<String>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    pub version: Option<Spanned<u32>>,
+    pub agents: Spanned<Named<Agent>>,
+    #[serde(default)]
+    pub integrations: Named<Integration>,
+    #[serde(default)]
+    pub inspect: Inspect,
+    #[serde(default)]
+    pub network: Network,
+    #[serde(default)]
+    pub limits: Limits,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Agent {
+    pub integrations: Vec<Text>,
+    pub reads: Reads,
+    pub plain_http: bool,
+    pub deny_hosts: Vec<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Integration {
+    pub tenant: Option<Text>,
+    #[serde(deserialize_with = "present")]
+    pub hosts: Option<Vec<Text>>,
+    #[serde(deserialize_with = "present")]
+    pub private_addresses: Option<Vec<Text>>,
+    #[serde(deserialize_with = "present")]
+    pub methods: Option<Vec<Text>>,
+    pub api: Option<Api>,
+    #[serde(deserialize_with = "present")]
+    pub credential: Option<Spanned<Credential>>,
+    pub not_credentials: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    Git,
+    Graphql,
+}
+
+pub enum Credential {
+    None,
+    Key(Key),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Key {
+    pub env: Option<String>,
+    pub file: Option<String>,
+    pub scheme: Option<String>,
+    pub basic: Option<String>,
+    pub header: Option<String>,
+    pub query: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Inspect {
+    pub internal_domains: Vec<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Network {
+    #[serde(deserialize_with = "present")]
+    pub resolvers: Option<Spanned<Vec<Text>>>,
+    pub extra_roots: Option<String>,
+    pub fake_ip_ranges: Vec<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Limits {
+    pub request_body: Option<Text>,
+    pub connections: Option<Text>,
+    pub client_idle: Option<Text>,
+    pub origin_idle: Option<Text>,
+    pub audit_file: Option<Text>,
+}
+
+/// A key left without a value is not a key left out: `methods:` alone must not mean every method.
+fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+/// A mapping whose keys remember their lines.
+#[derive(Default)]
+pub struct Named<T>(pub Vec<(Text, T)>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Named<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Entries<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Entries<T> {
+            type Value = Named<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a mapping from names to settings")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Named<T>, A::Error> {
+                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Named)
+            }
+        }
+
+        deserializer.deserialize_map(Entries(PhantomData))
+    }
+}
+
+impl<'de> Deserialize<'de> for Credential {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Forms;
+
+        impl<'de> Visitor<'de> for Forms {
+            type Value = Credential;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("`{env: NAME}`, `{file: PATH}` or `none`")
+            }
+
+            fn visit_str<E: de::Error>(self, word: &str) -> Result<Credential, E> {
+                // The text is not repeated, as it may be a pasted key.
+                let unexpected = || E::invalid_value(de::Unexpected::Other("this text"), &self);
+                (word == "none").then_some(Credential::None).ok_or_else(unexpected)
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Credential, A::Error> {
+                Key::deserialize(de::value::MapAccessDeserializer::new(map)).map(Credential::Key)
+            }
+        }
+
+        deserializer.deserialize_any(Forms)
+    }
+}

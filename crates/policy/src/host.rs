@@ -1,0 +1,96 @@
+//! A host in its one normal spelling.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use unicode_security::{RestrictionLevel, RestrictionLevelDetection, skeleton};
+
+use crate::UrlError;
+
+/// Suffixes that no public name has. `.arpa` covers `home.arpa` and reverse lookups.
+const INTERNAL_SUFFIXES: &[&str] =
+    &["internal", "local", "localhost", "localdomain", "lan", "corp", "arpa", "svc", "consul"];
+
+/// Metadata services whose names look public.
+const METADATA_NAMES: &[&str] =
+    &["metadata.goog", "metadata.tencentyun.com", "metadata.platformequinix.com", "metadata.packet.net"];
+
+/// Lower case, ASCII, with no final dot; an address in any spelling is read as browsers read it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Host {
+    text: Arc<str>,
+    address: Option<IpAddr>,
+}
+
+impl FromStr for Host {
+    type Err = UrlError;
+
+    fn from_str(typed: &str) -> Result<Self, UrlError> {
+        // Both would be folded into a name that the agent did not type.
+        if !typed.is_ascii() || typed.contains('%') {
+            return Err(UrlError::NonAsciiHost);
+        }
+        let parsed = url::Host::parse(typed).map_err(|_| UrlError::Host)?;
+        let address = match &parsed {
+            url::Host::Ipv4(v4) => IpAddr::from(*v4),
+            url::Host::Ipv6(v6) => IpAddr::from(*v6),
+            url::Host::Domain(name) => {
+                let name = name.strip_suffix('.').unwrap_or(name);
+                let is_valid = name.len() <= 253 && name.split('.').all(is_label);
+                return is_valid.then(|| Self { text: name.into(), address: None }).ok_or(UrlError::Host);
+            }
+        };
+        Ok(Self { text: parsed.to_string().into(), address: Some(address) })
+    }
+}
+
+fn is_label(label: &str) -> bool {
+    (1..=63).contains(&label.len())
+        && label.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-' || b == b'_')
+}
+
+impl Host {
+    /// As in a URL, so an IPv6 address has its brackets.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// The address, when the host is a literal.
+    pub fn address(&self) -> Option<IpAddr> {
+        self.address
+    }
+
+    /// Whether this name has one or more whole labels before `domain`.
+    pub fn is_below(&self, domain: &str) -> bool {
+        self.address.is_none() && self.text.strip_suffix(domain).is_some_and(|labels| labels.ends_with('.'))
+    }
+
+    /// Whether this is a name that only has a meaning inside some network.
+    pub fn is_internal_name(&self, internal_domains: &[Host]) -> bool {
+        let own = internal_domains.iter().map(Host::as_str);
+        let mut domains = INTERNAL_SUFFIXES.iter().chain(METADATA_NAMES).copied().chain(own);
+        self.address.is_none()
+            && (!self.text.contains('.')
+                || domains.any(|domain| *self.text == *domain || self.is_below(domain)))
+    }
+
+    /// Whether an `xn--` name mixes scripts in a label or can be taken for an ASCII name.
+    pub fn is_lookalike(&self) -> bool {
+        if !self.text.split('.').any(|label| label.starts_with("xn--")) {
+            return false;
+        }
+        let (shown, decoded) = idna::domain_to_unicode(&self.text);
+        let mixes_scripts = |label: &str| !label.check_restriction_level(RestrictionLevel::HighlyRestrictive);
+        decoded.is_err()
+            || shown.split('.').any(|label| !label.is_ascii() && mixes_scripts(label))
+            || skeleton(&shown).all(|c| c.is_ascii())
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

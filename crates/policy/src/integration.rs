@@ -1,0 +1,97 @@
+//! A service that an agent can be bound to, whether from the catalog or the operator's own.
+
+use std::path::PathBuf;
+
+use http::Method;
+use ipnet::IpNet;
+use serde::Deserialize;
+
+use crate::{HostPattern, KeyField, Operation, Origin, PathPattern, Readings, Scheme, Slot};
+
+#[derive(Debug)]
+pub struct Integration {
+    pub name: String,
+    /// The first whose origin and path match takes a request.
+    pub endpoints: Vec<Endpoint>,
+    /// When set, the service is private and may resolve to these addresses only.
+    pub private_addresses: Option<Vec<IpNet>>,
+    /// `None` allows every method.
+    pub methods: Option<Vec<Method>>,
+    pub key: Option<KeySource>,
+    pub placeholder_prefix: String,
+    /// Hosts to which the service may redirect a download.
+    pub redirects: Vec<HostPattern>,
+    /// The catalog says where its services take keys. For the others the gate has to be warier.
+    pub from_catalog: bool,
+    /// Headers, query parameters and cookies that only look like credentials, in lower case.
+    pub not_credentials: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum KeySource {
+    /// The variables that the vendor's tools read. With none of them set there is no key.
+    Usual(Vec<String>),
+    Env(String),
+    File(PathBuf),
+}
+
+#[derive(Debug)]
+pub struct Endpoint {
+    pub host: HostPattern,
+    /// The schemes and ports that it answers on, the preferred one first.
+    pub ports: Vec<(Scheme, u16)>,
+    /// Empty for every path.
+    pub paths: Vec<PathPattern>,
+    pub read_only: bool,
+    /// The first takes the key when the client sent no placeholder.
+    pub slots: Vec<Slot>,
+    pub key_fields: Vec<KeyField>,
+    pub reads: Vec<Operation>,
+    pub writes: Vec<Operation>,
+    pub graphql: Vec<PathPattern>,
+    pub irreversible: Vec<Operation>,
+    /// Operations that would hand the agent a real credential.
+    pub closed: Vec<Operation>,
+    pub uploads: Vec<Upload>,
+}
+
+/// An operation whose answer names a URL to upload to. A stranger has such URLs too, so only those
+/// that a session was given are open to it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Upload {
+    pub after: Operation,
+    pub named_in: UrlSource,
+    pub hosts: Vec<HostPattern>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum UrlSource {
+    Header(String),
+    /// A member of the JSON body, at any depth.
+    Field(String),
+}
+
+impl Endpoint {
+    pub fn serves(&self, origin: &Origin) -> bool {
+        self.host.matches(&origin.host) && self.ports.contains(&(origin.scheme, origin.port))
+    }
+
+    pub fn holds(&self, path: &Readings<'_>) -> bool {
+        self.paths.is_empty() || self.paths.iter().any(|pattern| pattern.surely_matches(path))
+    }
+}
+
+impl Integration {
+    /// Where the base-URL route sends this path.
+    pub fn base_origin(&self, path: &Readings<'_>) -> Option<Origin> {
+        self.endpoints.iter().filter(|endpoint| endpoint.holds(path)).find_map(|endpoint| {
+            let (HostPattern::Exact(host), &(scheme, port)) = (&endpoint.host, endpoint.ports.first()?)
+            else {
+                return None;
+            };
+            Some(Origin { scheme, host: host.clone(), port })
+        })
+    }
+}

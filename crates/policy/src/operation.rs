@@ -1,0 +1,159 @@
+//! Patterns over a method and a path, such as `POST /repos/{owner}/{repo}/**`.
+
+use std::fmt;
+
+use http::Method;
+use serde::Deserialize;
+
+use crate::Readings;
+
+/// `{name}` is one segment, `*` any characters within one, and `**` any number of segments.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct PathPattern {
+    text: String,
+    before: Vec<Segment>,
+    /// What follows the `**`, when there is one.
+    after: Option<Vec<Segment>>,
+}
+
+#[derive(Clone, Debug)]
+enum Segment {
+    Literal(String),
+    Around { start: String, end: String },
+    Any,
+}
+
+#[derive(Clone, Copy)]
+enum Case {
+    Exact,
+    Any,
+}
+
+impl PathPattern {
+    /// Every server reads the path as matching: the test for a pattern that allows.
+    pub fn surely_matches(&self, path: &Readings<'_>) -> bool {
+        self.matches(&path.strict, Case::Exact) && self.matches_loosely(path)
+    }
+
+    /// Some server reads the path as matching: the test for a pattern that restricts.
+    pub fn may_match(&self, path: &Readings<'_>) -> bool {
+        self.matches(&path.strict, Case::Any) || self.matches_loosely(path)
+    }
+
+    fn matches_loosely(&self, path: &Readings<'_>) -> bool {
+        // The loose reading has lost a final slash that the pattern may spell out.
+        self.matches(&path.loose, Case::Any)
+            || self.text.ends_with('/')
+                && self.matches(&[path.loose.as_slice(), &[Vec::new()]].concat(), Case::Any)
+    }
+
+    fn matches(&self, segments: &[impl AsRef<[u8]>], case: Case) -> bool {
+        let fits = match &self.after {
+            None => segments.len() == self.before.len(),
+            Some(after) => segments.len() >= self.before.len() + after.len(),
+        };
+        let from_the_end = self.after.iter().flatten().rev().zip(segments.iter().rev());
+        fits && self
+            .before
+            .iter()
+            .zip(segments)
+            .chain(from_the_end)
+            .all(|(ours, theirs)| ours.matches(theirs.as_ref(), case))
+    }
+}
+
+impl Segment {
+    fn parse(text: &str) -> Result<Self, String> {
+        match text.split_once('*') {
+            _ if text.starts_with('{') && text.ends_with('}') => Ok(Self::Any),
+            _ if text.contains(['{', '}', '?', ' ']) => Err(format!("`{text}` is not a path segment")),
+            Some((_, end)) if end.contains('*') => Err(format!("`{text}` has a wildcard too many")),
+            Some((start, end)) => Ok(Self::Around { start: start.into(), end: end.into() }),
+            None => Ok(Self::Literal(text.into())),
+        }
+    }
+
+    fn matches(&self, segment: &[u8], case: Case) -> bool {
+        let same = |ours: &str, theirs: &[u8]| match case {
+            Case::Exact => ours.as_bytes() == theirs,
+            Case::Any => ours.as_bytes().eq_ignore_ascii_case(theirs),
+        };
+        match self {
+            Self::Any => !segment.is_empty(),
+            Self::Literal(text) => same(text, segment),
+            Self::Around { start, end } => {
+                segment.split_at_checked(start.len()).is_some_and(|(head, rest)| {
+                    let tail = rest.len().checked_sub(end.len()).and_then(|at| rest.get(at..));
+                    same(start, head) && tail.is_some_and(|tail| same(end, tail))
+                })
+            }
+        }
+    }
+}
+
+impl TryFrom<String> for PathPattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let path = text.strip_prefix('/').ok_or_else(|| format!("`{text}` does not start with a slash"))?;
+        let mut segments = path.split('/');
+        let before =
+            segments.by_ref().take_while(|s| *s != "**").map(Segment::parse).collect::<Result<_, _>>()?;
+        let after =
+            path.split('/').any(|s| s == "**").then(|| segments.map(Segment::parse).collect()).transpose()?;
+        Ok(Self { text, before, after })
+    }
+}
+
+impl fmt::Display for PathPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+/// Methods (`GET`, `GET|POST` or `*`), a space and a path pattern.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Operation {
+    /// Empty for `*`.
+    methods: Vec<Method>,
+    path: PathPattern,
+}
+
+impl Operation {
+    pub fn surely_matches(&self, method: &Method, path: &Readings<'_>) -> bool {
+        self.covers(method) && self.path.surely_matches(path)
+    }
+
+    pub fn may_match(&self, method: &Method, path: &Readings<'_>) -> bool {
+        self.covers(method) && self.path.may_match(path)
+    }
+
+    /// Servers answer HEAD by running the GET handler.
+    fn covers(&self, method: &Method) -> bool {
+        let listed = |method: &Method| self.methods.contains(method);
+        self.methods.is_empty() || listed(method) || method == Method::HEAD && listed(&Method::GET)
+    }
+}
+
+impl TryFrom<String> for Operation {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let malformed = || format!("`{text}` is not of the form `METHOD /path`");
+        let (methods, path) = text.split_once(' ').ok_or_else(malformed)?;
+        let methods = methods.split('|').filter(|method| *method != "*").map(str::parse);
+        Ok(Self {
+            methods: methods.collect::<Result<_, _>>().map_err(|_| malformed())?,
+            path: path.to_owned().try_into()?,
+        })
+    }
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let methods: Vec<_> = self.methods.iter().map(Method::as_str).collect();
+        write!(f, "{} {}", if methods.is_empty() { "*".into() } else { methods.join("|") }, self.path)
+    }
+}

@@ -1,0 +1,99 @@
+//! A policy after compiling: every name resolved and every value checked.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ipnet::IpNet;
+use serde::Deserialize;
+
+use crate::{Host, HostPattern, Integration};
+
+#[derive(Debug)]
+pub struct Policy {
+    /// Names these exact bytes in the record.
+    pub digest: String,
+    pub agents: BTreeMap<String, Agent>,
+    pub internal_domains: Vec<Host>,
+    pub network: Network,
+    pub limits: Limits,
+}
+
+#[derive(Debug)]
+pub struct Agent {
+    pub name: String,
+    pub bindings: Vec<Binding>,
+    pub reads: Reads,
+    pub plain_http: bool,
+    pub deny_hosts: Vec<HostPattern>,
+}
+
+#[derive(Debug)]
+pub struct Binding {
+    pub integration: Arc<Integration>,
+    pub read_only: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reads {
+    #[default]
+    Public,
+    Integrations,
+}
+
+#[derive(Debug, Default)]
+pub struct Network {
+    /// Empty for the system's.
+    pub resolvers: Vec<SocketAddr>,
+    pub extra_roots: Option<PathBuf>,
+    pub fake_ip_ranges: Vec<IpNet>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub request_body: u64,
+    pub connections: usize,
+    /// How long a client may keep a connection, or an unfinished request, without sending.
+    pub client_idle: Duration,
+    /// How long an origin may send nothing.
+    pub origin_idle: Duration,
+    pub audit_file: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            // GitHub takes pushes of up to 2 GiB.
+            request_body: 4 << 30,
+            connections: 20_000,
+            client_idle: Duration::from_mins(5),
+            // The model SDKs wait ten minutes by default, and are often told to wait longer.
+            origin_idle: Duration::from_hours(1),
+            audit_file: 64 << 20,
+        }
+    }
+}
+
+impl Policy {
+    /// The agent of this name, or the only one when no name is given.
+    pub fn choose_agent(&self, name: Option<&str>) -> Result<&Agent, String> {
+        let names = || self.agents.keys().map(String::as_str).take(20).collect::<Vec<_>>().join(", ");
+        match (name, self.agents.values().next()) {
+            (Some(name), _) => self
+                .agents
+                .get(name)
+                .ok_or_else(|| format!("the policy has no agent `{name}`; it has {}", names())),
+            (None, Some(only)) if self.agents.len() == 1 => Ok(only),
+            (None, _) => Err(format!("the policy has several agents; choose one with --agent: {}", names())),
+        }
+    }
+
+    /// The integrations that some agent is bound to, by name.
+    pub fn integrations(&self) -> BTreeMap<&str, &Integration> {
+        let bindings = self.agents.values().flat_map(|agent| &agent.bindings);
+        bindings.map(|binding| (binding.integration.name.as_str(), &*binding.integration)).collect()
+    }
+}
