@@ -1,1 +1,19 @@
+//! The record: one JSON line an event, hash-chained, with signed checkpoints and one chain a process.
+//! `docs/record.md` gives the format.
 
+mod checkpoint;
+mod files;
+mod line;
+mod log;
+mod read;
+mod record;
+mod verify;
+
+pub use checkpoint::{PublicKey, Signer};
+pub use log::{EventId, Log};
+pub use read::{Entry, Reader};
+pub use record::{Kind, Record};
+pub use verify::{Broken, Sound, verify};
+
+/// Of the lines and the checkpoint files.
+const FORMAT_VERSION: u32 = 1;
