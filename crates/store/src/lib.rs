@@ -1,1 +1,27 @@
+//! What outlives the process: the state folder, its secrets, and the sessions in its database.
 
+mod database;
+mod folder;
+mod session;
+
+use std::io;
+
+pub use database::Store;
+pub use folder::StateFolder;
+pub use session::{Grant, Session, Token};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the state database failed: {0}")]
+    Database(#[from] rusqlite::Error),
+    #[error("the state database has format version {0}, which needs a newer exeat")]
+    Version(u32),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+pub fn random<const N: usize>() -> io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    aws_lc_rs::rand::fill(&mut bytes).map_err(|_| io::Error::other("no randomness"))?;
+    Ok(bytes)
+}

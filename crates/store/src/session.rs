@@ -1,0 +1,60 @@
+//! Who is calling. Only the operator makes a session, and the agent gets only its token.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use aws_lc_rs::digest::{SHA256, digest};
+use serde::{Deserialize, Serialize};
+
+use crate::random;
+
+/// What the operator says about a session.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grant {
+    pub agent: String,
+    pub tenant: Option<String>,
+    pub actor: Option<String>,
+    pub workflow: Option<String>,
+    pub claims: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Session {
+    pub id: String,
+    pub grant: Grant,
+    pub expires: SystemTime,
+}
+
+/// `exeat_` and 48 hexadecimal digits. Only its digest is stored.
+#[derive(Clone, Copy)]
+pub struct Token<'a>(&'a str);
+
+impl<'a> Token<'a> {
+    const PREFIX: &'static str = "exeat_";
+    const DIGITS: usize = 48;
+
+    pub(crate) fn generate() -> io::Result<String> {
+        Ok(Self::PREFIX.to_owned() + &const_hex::encode(random::<{ Token::DIGITS / 2 }>()?))
+    }
+
+    /// The first thing in `text` that has a token's shape.
+    pub fn find(text: &'a str) -> Option<Self> {
+        text.match_indices(Self::PREFIX).find_map(|(start, _)| {
+            let token = text.get(start..start + Self::PREFIX.len() + Self::DIGITS)?;
+            token.bytes().skip(Self::PREFIX.len()).all(|b| b.is_ascii_hexdigit()).then_some(Self(token))
+        })
+    }
+
+    pub fn as_str(self) -> &'a str {
+        self.0
+    }
+
+    pub fn digest(self) -> [u8; 32] {
+        digest(&SHA256, self.0.as_bytes()).as_ref().try_into().unwrap_or_default()
+    }
+}
+
+pub(crate) fn unix_millis(time: SystemTime) -> i64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis().try_into().unwrap_or(i64::MAX)
+}
