@@ -1,1 +1,40 @@
+//! The pipeline that every entrance feeds, and the only sockets that carry an agent's traffic.
+//!
+//! ```text
+//! Intent --decide--> Decision --record--> Recorded --resolve--> Permit --send--> Reply
+//! ```
+//!
+//! Each arrow can end in a [`Denial`], and each value can be made only by the step before it.
 
+mod check;
+mod config;
+mod decide;
+mod denial;
+mod given;
+mod intent;
+mod keys;
+mod own;
+mod payload;
+mod permit;
+mod pipeline;
+mod read_ahead;
+mod record;
+mod resolve;
+mod response;
+mod sessions;
+mod upstream;
+mod watched;
+mod websocket;
+
+pub use check::{Question, Verdict, check};
+pub use config::{Config, ConfigError, LiveConfig};
+pub use decide::{MAX_HEADER_BYTES, MAX_HEADER_FIELDS};
+pub use denial::{Category, Denial};
+pub use intent::{Address, Caller};
+pub use pipeline::Gate;
+pub use read_ahead::ReadAhead;
+pub use response::Reply;
+pub use sessions::LiveSession;
+
+/// What a streamed body fails with.
+pub type BodyError = Box<dyn std::error::Error + Send + Sync>;

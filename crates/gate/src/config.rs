@@ -1,0 +1,85 @@
+//! A policy made ready to enforce, and its reloading.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::{fs, io};
+
+use exeat_policy::{KeySource, Policy, PolicyError};
+
+use crate::keys::Keyring;
+use crate::resolve::Resolver;
+use crate::upstream::Upstream;
+use crate::watched::Watched;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error(transparent)]
+    Policy(#[from] PolicyError),
+    #[error("{0}")]
+    Other(String),
+}
+
+/// Replaced as a whole, so that no answer or connection outlives the settings that it was made under.
+pub struct Config {
+    pub policy: Policy,
+    pub(crate) keys: Keyring,
+    pub(crate) resolver: Resolver,
+    pub(crate) upstream: Upstream,
+}
+
+impl Config {
+    pub fn read_policy(path: &Path) -> Result<Policy, ConfigError> {
+        let unreadable = |error: io::Error| format!("the policy {} cannot be read: {error}", path.display());
+        Ok(Policy::parse(&fs::read(path).map_err(unreadable).map_err(ConfigError::Other)?, path)?)
+    }
+
+    fn load(path: &Path) -> Result<Arc<Self>, ConfigError> {
+        let policy = Self::read_policy(path)?;
+        Ok(Arc::new(Self {
+            keys: Keyring::load(&policy).map_err(ConfigError::Other)?,
+            resolver: Resolver::new(&policy.network.resolvers).map_err(ConfigError::Other)?,
+            upstream: Upstream::new(policy.network.extra_roots.as_deref()).map_err(ConfigError::Other)?,
+            policy,
+        }))
+    }
+
+    /// Bound catalog integrations whose usual variables are unset, with those variables.
+    pub fn keyless(&self) -> impl Iterator<Item = (&str, &[String])> {
+        self.policy.integrations().into_iter().filter_map(|(name, integration)| match &integration.key {
+            Some(KeySource::Usual(variables)) if !self.keys.has(name) => Some((name, variables.as_slice())),
+            _ => None,
+        })
+    }
+}
+
+/// Hears of every change to the policy file, good or bad.
+type OnReload = fn(Result<&Config, ConfigError>);
+
+pub struct LiveConfig {
+    file: Watched<Arc<Config>>,
+    on_reload: OnReload,
+}
+
+impl LiveConfig {
+    pub fn load(path: &Path, on_reload: OnReload) -> Result<Self, ConfigError> {
+        Ok(Self { file: Watched::new(path, Config::load)?, on_reload })
+    }
+
+    /// The last policy that was good.
+    pub fn current(&self) -> Arc<Config> {
+        self.file.get(|path, old| match Config::load(path) {
+            Ok(new) => {
+                (self.on_reload)(Ok(&new));
+                new
+            }
+            Err(error) => {
+                (self.on_reload)(Err(error));
+                old.clone()
+            }
+        })
+    }
+
+    pub(crate) fn invalidate(&self) {
+        self.file.invalidate();
+    }
+}

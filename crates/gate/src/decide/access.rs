@@ -1,0 +1,80 @@
+//! Telling a read from a write.
+
+use exeat_policy::{Endpoint, Operation, Readings};
+use http::Method;
+
+use super::key_names::{parameters, squeezed};
+use super::{graphql, wants_websocket};
+use crate::intent::Intent;
+
+/// Headers and query parameters with which frameworks let one method stand for another, squeezed.
+const OVERRIDE_HEADERS: &[&str] = &["xhttpmethodoverride", "xhttpmethod", "xmethodoverride"];
+const OVERRIDE_PARAMETERS: &[&str] = &["_method", "_httpmethod", "$httpmethod", "x-http-method-override"];
+
+pub struct Access<'a> {
+    intent: &'a Intent,
+    /// The methods that the server may act on in place of the request's own.
+    overrides: Vec<Method>,
+    pub is_websocket: bool,
+    /// git shows a refusal only if it comes at this GET, which opens every push.
+    opens_push: bool,
+}
+
+impl<'a> Access<'a> {
+    pub fn of(intent: &'a Intent) -> Self {
+        // What is no method at all stands as one that nothing allows.
+        let method = |text: &[u8]| {
+            Method::from_bytes(&text.trim_ascii().to_ascii_uppercase()).unwrap_or(Method::TRACE)
+        };
+        let headers = intent.head.headers.iter().filter(|(name, _)| name.as_str().contains("method"));
+        let mut overrides: Vec<_> = headers
+            .filter(|(name, _)| OVERRIDE_HEADERS.contains(&squeezed(name.as_str()).as_str()))
+            .map(|(_, value)| method(value.as_bytes()))
+            .collect();
+        let mut opens_push = false;
+        for (name, value) in parameters(intent.target.query().unwrap_or_default().as_bytes()) {
+            if OVERRIDE_PARAMETERS.iter().any(|known| known.eq_ignore_ascii_case(&name)) {
+                overrides.push(method(value.as_bytes()));
+            }
+            opens_push |= name == "service" && value == "git-receive-pack";
+        }
+        Self { intent, overrides, is_websocket: wants_websocket(&intent.head.headers), opens_push }
+    }
+
+    pub fn methods(&self) -> impl Iterator<Item = &Method> {
+        std::iter::once(&self.intent.head.method).chain(&self.overrides)
+    }
+
+    /// What makes this a write at a host that the catalog says nothing about.
+    pub fn why_a_write(&self) -> Option<String> {
+        if let Some(method) = self.methods().find(|method| !matches!(**method, Method::GET | Method::HEAD)) {
+            return Some(format!("{:.20}", method.as_str()));
+        }
+        let signs = [
+            (self.is_websocket, "a WebSocket"),
+            (self.opens_push, "a git push"),
+            (!self.intent.payload.is_empty(), "a body"),
+        ];
+        signs.into_iter().find_map(|(is_there, sign)| is_there.then(|| sign.into()))
+    }
+
+    pub fn is_plain_read(&self) -> bool {
+        self.why_a_write().is_none()
+    }
+
+    pub fn is_read_at(&self, endpoint: &Endpoint, path: &Readings<'_>) -> bool {
+        if self.is_websocket || self.opens_push {
+            return false;
+        }
+        if endpoint.graphql.iter().any(|pattern| pattern.may_match(path)) {
+            let is_surely_graphql = endpoint.graphql.iter().any(|pattern| pattern.surely_matches(path));
+            return is_surely_graphql && self.overrides.is_empty() && graphql::only_queries(self.intent);
+        }
+        let is_listed = |method| endpoint.reads.iter().any(|read| read.surely_matches(method, path));
+        self.methods().all(is_listed) || self.is_plain_read() && !self.may_be_any(&endpoint.writes, path)
+    }
+
+    pub fn may_be_any(&self, operations: &[Operation], path: &Readings<'_>) -> bool {
+        operations.iter().any(|operation| self.methods().any(|method| operation.may_match(method, path)))
+    }
+}

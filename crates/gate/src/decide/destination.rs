@@ -1,0 +1,183 @@
+//! The destination matrix: whose host this is, and whether this agent may read or write there.
+
+use exeat_policy::{Agent, Binding, Endpoint, HostPattern, Readings, Reads, Scheme, Target, catalog};
+use http::Method;
+
+use super::access::Access;
+use super::{Context, Route, addresses};
+use crate::given::Gift;
+use crate::intent::Intent;
+use crate::{Category, Denial};
+
+pub struct Leave<'a> {
+    pub route: Route<'a>,
+    pub is_read: bool,
+    pub is_irreversible: bool,
+}
+
+pub fn decide<'a>(context: Context<'a>, intent: &Intent) -> Result<Leave<'a>, Denial> {
+    let (agent, target, host) = (context.agent, &intent.target, intent.target.host());
+    if let Some(pattern) = agent.deny_hosts.iter().find(|pattern| pattern.matches(host)) {
+        let fix = format!("remove `{pattern}` from `agents.{}.deny_hosts`", agent.name);
+        return Err(refused(format!("`deny_hosts` has `{pattern}`")).with_fix(fix));
+    }
+
+    let access = Access::of(intent);
+    let leave = if let Some(route) = invited(context, intent, &access) {
+        Leave { route, is_read: access.is_plain_read(), is_irreversible: false }
+    } else if let Some((binding, endpoint, path)) = find_endpoint(agent, intent) {
+        bound(agent, binding, endpoint, &path, &access)?
+    } else {
+        check_public(context, target, Route::OpenWeb)?;
+        open_web(agent, target, &access)?;
+        return Ok(Leave { route: Route::OpenWeb, is_read: true, is_irreversible: false });
+    };
+    check_public(context, target, leave.route)?;
+    Ok(leave)
+}
+
+/// A URL that one of the agent's integrations told this session to use.
+fn invited<'a>(context: Context<'a>, intent: &Intent, access: &Access<'_>) -> Option<Route<'a>> {
+    let target = &intent.target;
+    let listed = |hosts: &[HostPattern]| hosts.iter().any(|pattern| pattern.matches(target.host()));
+    if (target.origin().scheme, target.origin().port) != (Scheme::Https, 443) || access.is_websocket {
+        return None;
+    }
+    context.agent.bindings.iter().find_map(|binding| {
+        let (service, integration) = (&*binding.integration, binding.integration.name.as_str());
+        let mut uploads = service.endpoints.iter().flat_map(|endpoint| &endpoint.uploads);
+        if !binding.read_only
+            && uploads.any(|upload| listed(&upload.hosts))
+            && context.given.has(&Gift::Upload { integration, target })
+        {
+            return Some(Route::Upload(service));
+        }
+        let is_redirect =
+            listed(&service.redirects) && context.given.has(&Gift::Redirect { integration, target });
+        (is_redirect && access.is_plain_read()).then_some(Route::Redirect(service))
+    })
+}
+
+/// The binding that names the host most exactly; among equals, the first.
+fn find_endpoint<'a, 'i>(
+    agent: &'a Agent,
+    intent: &'i Intent,
+) -> Option<(&'a Binding, &'a Endpoint, Readings<'i>)> {
+    let mut path = None;
+    let (binding, endpoint) = agent
+        .bindings
+        .iter()
+        .filter(|binding| intent.integration.as_ref().is_none_or(|name| *name == binding.integration.name))
+        .filter_map(|binding| {
+            let mut here = binding
+                .integration
+                .endpoints
+                .iter()
+                .filter(|endpoint| endpoint.serves(intent.target.origin()));
+            let endpoint = here.find(|endpoint| {
+                endpoint.holds(path.get_or_insert_with(|| Readings::of(intent.target.path())))
+            });
+            Some((binding, endpoint?))
+        })
+        .min_by_key(|(_, endpoint)| std::cmp::Reverse(endpoint.host.rank()))?;
+    Some((binding, endpoint, path?))
+}
+
+fn bound<'a>(
+    agent: &Agent,
+    binding: &'a Binding,
+    endpoint: &'a Endpoint,
+    path: &Readings<'_>,
+    access: &Access<'_>,
+) -> Result<Leave<'a>, Denial> {
+    let integration = &*binding.integration;
+    let name = &integration.name;
+    let unauthorized = |reason: String| Denial::new(Category::NotAuthorized, reason);
+    if let Some(allowed) = &integration.methods {
+        let is_allowed = |method: &Method| {
+            allowed.contains(method) || method == Method::HEAD && allowed.contains(&Method::GET)
+        };
+        if let Some(method) = access.methods().find(|method| !is_allowed(method)) {
+            let method = format!("{:.20}", method.as_str());
+            let fix = format!("add {method} to `integrations.{name}.methods`");
+            return Err(
+                unauthorized(format!("`{name}` does not take {method} from this agent")).with_fix(fix)
+            );
+        }
+    }
+    if access.may_be_any(&endpoint.closed, path) {
+        return Err(unauthorized(format!("this operation of `{name}` hands out a credential")));
+    }
+    let is_read = access.is_read_at(endpoint, path);
+    if !is_read && endpoint.read_only {
+        return Err(refused(format!("`{name}` takes no writes at this host and path")));
+    }
+    if !is_read && binding.read_only {
+        let fix = format!("bind `{name}` in place of `{name}:read` in `agents.{}.integrations`", agent.name);
+        return Err(
+            unauthorized(format!("this is a write, and `{name}` is bound for reads only")).with_fix(fix)
+        );
+    }
+    let is_irreversible = !is_read && access.may_be_any(&endpoint.irreversible, path);
+    Ok(Leave { route: Route::Bound { integration, endpoint }, is_read, is_irreversible })
+}
+
+/// What can be known of the host before any lookup.
+fn check_public(context: Context<'_>, target: &Target, route: Route<'_>) -> Result<(), Denial> {
+    let host = target.host();
+    if let Some(address) = host.address() {
+        return addresses::admit_literal(context, route, target, address);
+    }
+    let is_private = route.integration().is_some_and(|integration| integration.private_addresses.is_some());
+    if !is_private && host.is_internal_name(&context.policy.internal_domains) {
+        return Err(
+            refused("the host is an internal name").with_fix(addresses::private_service_fix(target, "…"))
+        );
+    }
+    let is_named =
+        matches!(route, Route::Bound { endpoint: Endpoint { host: HostPattern::Exact(_), .. }, .. });
+    if !is_named && host.is_lookalike() {
+        return Err(refused("the host mixes scripts, or can be taken for an ASCII name"));
+    }
+    Ok(())
+}
+
+fn open_web(agent: &Agent, target: &Target, access: &Access<'_>) -> Result<(), Denial> {
+    let origin = target.origin();
+    if origin.port != origin.scheme.default_port() {
+        return Err(refused(format!("a public host is reached on port 443 only, not {}", origin.port)));
+    }
+    let is_plain = origin.scheme == Scheme::Http;
+    let (reason, fix) = match access.why_a_write() {
+        Some(_) if is_plain => ("a write over plain HTTP".into(), None),
+        Some(why) => (
+            format!("{why} is a write, and no integration of this agent serves this URL"),
+            binding_fix(agent, target, ""),
+        ),
+        None if agent.reads == Reads::Integrations => {
+            ("the agent reads its integrations only".into(), binding_fix(agent, target, ":read"))
+        }
+        None if is_plain && !agent.plain_http => (
+            "plain HTTP is off".into(),
+            Some(format!("use https, or set `agents.{}.plain_http: true`", agent.name)),
+        ),
+        None => return Ok(()),
+    };
+    Err(Denial { fix, ..refused(reason) })
+}
+
+/// `None` when the agent has the integration already, and this URL is outside it.
+fn binding_fix(agent: &Agent, target: &Target, suffix: &str) -> Option<String> {
+    let (host, list) = (target.host(), format!("`agents.{}.integrations`", agent.name));
+    match catalog::owner_of(host) {
+        Some(name) if agent.bindings.iter().any(|binding| binding.integration.name == name) => None,
+        Some(name) => Some(format!("add `{name}{suffix}` to {list}")),
+        None => Some(format!(
+            "define an integration with `hosts: [\"{host}\"]`, and add `NAME{suffix}` to {list}"
+        )),
+    }
+}
+
+fn refused(reason: impl Into<String>) -> Denial {
+    Denial::new(Category::DestinationNotAllowed, reason)
+}

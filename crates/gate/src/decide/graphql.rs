@@ -1,0 +1,64 @@
+//! Whether a GraphQL request can only read. Anything unusual counts as a write.
+
+use apollo_parser::Parser;
+use apollo_parser::cst::Definition;
+use http::Method;
+use http::header::CONTENT_ENCODING;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::headers::media_type;
+use super::key_names::parameters;
+use crate::intent::Intent;
+
+const MAX_BYTES: u64 = 1 << 20;
+const MAX_TOKENS: usize = 100_000;
+const MAX_DEPTH: usize = 100;
+
+/// Refuses a member given twice, and those by which a server runs a stored document instead.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Envelope {
+    query: String,
+    #[serde(default, rename = "variables")]
+    _variables: IgnoredAny,
+    #[serde(default, rename = "operationName")]
+    _operation_name: IgnoredAny,
+}
+
+pub fn only_queries(intent: &Intent) -> bool {
+    let headers = &intent.head.headers;
+    match intent.head.method {
+        Method::GET | Method::HEAD if intent.payload.is_empty() => {
+            parameters(intent.target.query().unwrap_or_default().as_bytes()).all(|(name, value)| match &*name
+            {
+                "query" => is_query_document(&value),
+                other => matches!(other, "variables" | "operationName"),
+            })
+        }
+        // Some servers prefer a `query` in the URL to the body's, and read a form if told that it is one.
+        Method::POST if intent.target.query().is_none() && !headers.contains_key(CONTENT_ENCODING) => {
+            let is_query = |body: &[u8]| {
+                body.trim_ascii_start().starts_with(b"{")
+                    && serde_json::from_slice(body)
+                        .is_ok_and(|envelope: Envelope| is_query_document(&envelope.query))
+            };
+            media_type(headers).is_some_and(|media| media == "application/json")
+                && (intent.payload.is_pending()
+                    || intent.payload.bytes(MAX_BYTES).is_some_and(|body| is_query(&body)))
+        }
+        _ => false,
+    }
+}
+
+fn is_query_document(text: &str) -> bool {
+    let tree = Parser::new(text).token_limit(MAX_TOKENS).recursion_limit(MAX_DEPTH).parse();
+    tree.errors().next().is_none()
+        && tree.document().definitions().all(|definition| match definition {
+            Definition::OperationDefinition(operation) => {
+                operation.operation_type().is_none_or(|kind| kind.query_token().is_some())
+            }
+            Definition::FragmentDefinition(_) => true,
+            _ => false,
+        })
+}

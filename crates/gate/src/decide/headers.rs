@@ -1,0 +1,112 @@
+//! The request's head: what is malformed in it, and what of it goes on.
+
+use exeat_policy::Origin;
+use http::header::{self, HeaderName, HeaderValue};
+use http::{HeaderMap, Method};
+
+use super::Route;
+use super::key_names::squeezed;
+use crate::intent::Intent;
+use crate::{Category, Denial};
+
+/// Servers commonly stop at 8 to 64 KiB, and at 100 fields.
+pub const MAX_HEADER_BYTES: usize = 128 << 10;
+pub const MAX_HEADER_FIELDS: usize = 200;
+
+/// Some servers route by these, so the request would not go where it was decided to. Squeezed.
+const REROUTING: &[&str] = &["xoriginalurl", "xrewriteurl", "xforwardedhost", "xhost"];
+
+pub fn check(intent: &Intent) -> Result<(), Denial> {
+    let invalid = |reason| Err(Denial::new(Category::InvalidRequest, reason));
+    let (headers, origin) = (&intent.head.headers, intent.target.origin());
+    let bytes: usize = headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
+    if bytes > MAX_HEADER_BYTES || headers.len() > MAX_HEADER_FIELDS {
+        let reason =
+            format!("the headers are more than {MAX_HEADER_BYTES} bytes or {MAX_HEADER_FIELDS} fields");
+        return Err(Denial::new(Category::RequestTooLarge, reason));
+    }
+    // One opens a tunnel that we could not see into, and the other exists to echo credentials.
+    if matches!(intent.head.method, Method::CONNECT | Method::TRACE) {
+        return invalid("CONNECT and TRACE are never forwarded");
+    }
+    // Some servers ignore a method's case, which no pattern here does.
+    if intent.head.method.as_str().bytes().any(|b| b.is_ascii_lowercase()) {
+        return invalid("the method is not in upper case");
+    }
+    let names_origin = |value: &HeaderValue| {
+        let is_as_usual = origin.port == origin.scheme.default_port() && value == origin.host.as_str();
+        is_as_usual
+            || value.to_str().is_ok_and(|text| Origin::parse(origin.scheme, text).as_ref() == Ok(origin))
+    };
+    if !headers.get_all(header::HOST).iter().all(names_origin) {
+        return invalid("the Host header names another host than the request is for");
+    }
+    if !headers
+        .get_all(header::TRANSFER_ENCODING)
+        .iter()
+        .all(|value| value.as_bytes().eq_ignore_ascii_case(b"chunked"))
+    {
+        return invalid("the only transfer coding that is understood is `chunked`");
+    }
+    Ok(())
+}
+
+/// The end-to-end fields, after `Host`. Framing is derived from the body when it is sent.
+pub fn outbound(intent: &Intent, route: Route<'_>) -> Result<HeaderMap, Denial> {
+    let inbound = &intent.head.headers;
+    let mut fields: Vec<_> = inbound
+        .iter()
+        .filter(|(name, _)| !is_hop_by_hop(name, inbound) && !matches!(**name, header::HOST | header::EXPECT))
+        .collect();
+    if route.is_open_web() {
+        // Their order could carry data, and a read has no body to frame.
+        fields.retain(|(name, _)| !matches!(**name, header::CONTENT_LENGTH | header::TRAILER));
+        fields.sort_by(|a, b| (a.0.as_str(), a.1).cmp(&(b.0.as_str(), b.1)));
+    } else if let Some((name, _)) = fields.iter().find(|(name, _)| reroutes(name)) {
+        return Err(Denial::new(
+            Category::InvalidRequest,
+            format!("`{name}` could send the request somewhere else"),
+        ));
+    }
+
+    let host = HeaderValue::try_from(intent.target.origin().authority());
+    let mut headers = HeaderMap::with_capacity(fields.len() + 3);
+    headers.insert(header::HOST, host.map_err(|_| exeat_policy::UrlError::Host)?);
+    for (name, value) in fields {
+        headers.append(name, value.clone());
+    }
+    // gRPC servers insist on it.
+    if lists(inbound, &header::TE, "trailers") {
+        headers.insert(header::TE, HeaderValue::from_static("trailers"));
+    }
+    Ok(headers)
+}
+
+fn reroutes(name: &HeaderName) -> bool {
+    name.as_str().starts_with('x') && REROUTING.contains(&squeezed(name.as_str()).as_str())
+}
+
+/// Whether a field of `all` is for one connection only, or for the gate alone.
+pub fn is_hop_by_hop(name: &HeaderName, all: &HeaderMap) -> bool {
+    let name = name.as_str();
+    matches!(name, "connection" | "keep-alive" | "te" | "transfer-encoding" | "upgrade" | "http2-settings")
+        || name.starts_with("proxy-")
+        || name.starts_with("exeat-")
+        || lists(all, &header::CONNECTION, name)
+}
+
+pub fn wants_websocket(headers: &HeaderMap) -> bool {
+    lists(headers, &header::UPGRADE, "websocket")
+}
+
+/// The content type without its parameters; `None` unless there is exactly one.
+pub fn media_type(headers: &HeaderMap) -> Option<String> {
+    let mut types = headers.get_all(header::CONTENT_TYPE).iter();
+    let only = types.next().filter(|_| types.next().is_none())?;
+    Some(only.to_str().ok()?.split(';').next()?.trim().to_ascii_lowercase())
+}
+
+fn lists(headers: &HeaderMap, name: &HeaderName, wanted: &str) -> bool {
+    let mut items = headers.get_all(name).iter().flat_map(|value| value.as_bytes().split(|&b| b == b','));
+    items.any(|item| item.trim_ascii().eq_ignore_ascii_case(wanted.as_bytes()))
+}

@@ -1,0 +1,131 @@
+//! The decision: a pure function of the policy, the session and the request.
+
+mod access;
+mod addresses;
+mod body_keys;
+mod cookies;
+mod credentials;
+mod destination;
+mod graphql;
+mod headers;
+mod key_names;
+mod slots;
+
+pub(crate) use addresses::admit;
+use exeat_policy::{Agent, Endpoint, Integration, Policy};
+pub use headers::{MAX_HEADER_BYTES, MAX_HEADER_FIELDS};
+pub(crate) use headers::{is_hop_by_hop, wants_websocket};
+use http::HeaderMap;
+use http::uri::PathAndQuery;
+pub(crate) use slots::{Fill, attach_key};
+
+use crate::Denial;
+use crate::given::Given;
+use crate::intent::Intent;
+use crate::own::OwnAddresses;
+use crate::payload::{Payload, check_length};
+
+/// Everything besides the request that a decision depends on.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub policy: &'a Policy,
+    pub agent: &'a Agent,
+    pub given: &'a Given,
+    pub own: &'a OwnAddresses,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Route<'a> {
+    OpenWeb,
+    Bound {
+        integration: &'a Integration,
+        endpoint: &'a Endpoint,
+    },
+    /// A download that this integration redirected to. It is treated as the open web is.
+    Redirect(&'a Integration),
+    /// A URL that this integration named for an upload. Our key does not go there.
+    Upload(&'a Integration),
+}
+
+impl<'a> Route<'a> {
+    pub fn integration(self) -> Option<&'a Integration> {
+        match self {
+            Self::OpenWeb => None,
+            Self::Bound { integration, .. } | Self::Redirect(integration) | Self::Upload(integration) => {
+                Some(integration)
+            }
+        }
+    }
+
+    pub fn is_open_web(self) -> bool {
+        matches!(self, Self::OpenWeb | Self::Redirect(_))
+    }
+}
+
+/// Proof that a request is allowed. Only `decide` makes one.
+pub(crate) struct Decision<'a> {
+    leave: destination::Leave<'a>,
+    outbound: Outbound,
+}
+
+/// The request as it will leave, but for the key.
+pub(crate) struct Outbound {
+    pub headers: HeaderMap,
+    pub path_and_query: PathAndQuery,
+    pub payload: Payload,
+    /// Where the key goes, if the integration has one.
+    pub fills: Vec<Fill>,
+}
+
+pub(crate) fn decide<'a>(context: Context<'a>, intent: &Intent) -> Result<Decision<'a>, Denial> {
+    headers::check(intent)?;
+    let leave = destination::decide(context, intent)?;
+    check_length(intent.payload.len(), &context.policy.limits)?;
+    let mut outbound = Outbound {
+        headers: headers::outbound(intent, leave.route)?,
+        path_and_query: intent.target.path_and_query().clone(),
+        payload: intent.payload.clone(),
+        fills: Vec::new(),
+    };
+    credentials::sort_out(leave.route, &mut outbound)?;
+    cookies::sort_out(leave.route, intent.target.host(), context.given, &mut outbound.headers)?;
+    Ok(Decision { leave, outbound })
+}
+
+/// Whether the destination alone still allows this request: for what stays open after it.
+pub(crate) fn confirm_destination(context: Context<'_>, intent: &Intent) -> Result<(), Denial> {
+    destination::decide(context, intent).map(drop)
+}
+
+impl<'a> Decision<'a> {
+    pub fn route(&self) -> Route<'a> {
+        self.leave.route
+    }
+
+    pub fn is_irreversible(&self) -> bool {
+        self.leave.is_irreversible
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.leave.is_read
+    }
+
+    /// The cell of the destination matrix that allows the request.
+    pub fn rule(&self) -> &'static str {
+        match self.leave.route {
+            Route::OpenWeb => "open web read",
+            Route::Redirect(_) => "redirected download",
+            Route::Upload(_) => "invited upload",
+            Route::Bound { .. } if self.leave.is_read => "integration read",
+            Route::Bound { .. } => "integration write",
+        }
+    }
+
+    pub fn outbound(&self) -> &Outbound {
+        &self.outbound
+    }
+
+    pub fn into_outbound(self) -> Outbound {
+        self.outbound
+    }
+}

@@ -1,0 +1,120 @@
+//! Putting the key where the client put its placeholder.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use exeat_policy::{Slot, UrlError};
+use http::header::{AUTHORIZATION, HeaderName, HeaderValue};
+
+use super::Outbound;
+use super::key_names::{could_be_key, is_placeholder};
+use crate::keys::{Key, encode_for_query};
+use crate::{Category, Denial};
+
+/// The text round the key.
+#[derive(Debug, PartialEq)]
+pub enum Fill {
+    Header { name: HeaderName, before: String },
+    Basic { before: String, after: String },
+    Query(String),
+}
+
+impl From<&Slot> for Fill {
+    fn from(slot: &Slot) -> Self {
+        match slot {
+            Slot::Scheme(scheme) => Self::Header { name: AUTHORIZATION, before: format!("{scheme} ") },
+            Slot::Basic { user, .. } if user.is_empty() => {
+                Self::Basic { before: String::new(), after: ":".into() }
+            }
+            Slot::Basic { user, .. } => Self::Basic { before: format!("{user}:"), after: String::new() },
+            Slot::Header(name) => Self::Header { name: name.clone(), before: String::new() },
+            Slot::Query(name) => Self::Query(name.clone()),
+        }
+    }
+}
+
+/// A header value that holds no credential but, at most, a placeholder.
+pub enum Presented {
+    Nothing,
+    /// After this scheme, if any.
+    Placeholder(Option<String>),
+    Basic {
+        user: String,
+        password: String,
+    },
+}
+
+impl Presented {
+    /// `None` for a stranger's credential.
+    pub fn read(value: &HeaderValue) -> Option<Self> {
+        let text = value.to_str().ok()?.trim();
+        let (scheme, rest) = text.split_once(' ').map_or((text, ""), |(scheme, rest)| (scheme, rest.trim()));
+        let is_scheme = |known: &str| scheme.eq_ignore_ascii_case(known);
+        if rest.is_empty() && ["", "bearer", "basic", "token"].into_iter().any(is_scheme) {
+            return Some(Self::Nothing);
+        }
+        if let Some(pair) = is_scheme("basic").then(|| BASE64_STANDARD.decode(rest).ok()).flatten() {
+            let (user, password) = str::from_utf8(&pair).ok()?.split_once(':')?;
+            // Services differ in which half is the key, so the other must not be one.
+            let [user_is_ours, password_is_ours] =
+                [user, password].map(|half| is_placeholder(half.as_bytes()));
+            let is_ours = password_is_ours || user_is_ours && !could_be_key(password);
+            return is_ours.then(|| Self::Basic { user: user.into(), password: password.into() });
+        }
+        let is_word = scheme.len() <= 16 && scheme.bytes().all(|b| b.is_ascii_alphabetic() || b == b'-');
+        is_placeholder(text.as_bytes())
+            .then(|| Self::Placeholder((is_word && !rest.is_empty()).then(|| scheme.into())))
+    }
+
+    /// The client's own form is kept, as it knows what this service expects of it. Nothing that could
+    /// be another key is.
+    pub fn fill(self, slot: &Slot) -> Option<Fill> {
+        let follows_client =
+            slot.header() == Some(&AUTHORIZATION) && !matches!(slot, Slot::Basic { fixed: true, .. });
+        let is_plain = |half: &str| !could_be_key(half) && !is_placeholder(half.as_bytes());
+        Some(match self {
+            Self::Nothing => return None,
+            Self::Placeholder(Some(scheme)) if !matches!(slot, Slot::Basic { .. }) => {
+                Fill::Header { name: slot.header()?.clone(), before: scheme + " " }
+            }
+            Self::Basic { user, password } if follows_client && is_plain(&user) && !is_plain(&password) => {
+                Fill::Basic { before: user + ":", after: String::new() }
+            }
+            Self::Basic { password, .. } if follows_client && is_plain(&password) => {
+                Fill::Basic { before: String::new(), after: format!(":{password}") }
+            }
+            _ => slot.into(),
+        })
+    }
+}
+
+/// Without a key, the placeholders are only taken out.
+pub fn attach_key(outbound: &mut Outbound, key: Option<&Key>) -> Result<(), Denial> {
+    for fill in std::mem::take(&mut outbound.fills) {
+        let (name, value) = match (fill, key.map(Key::expose)) {
+            (Fill::Header { name, before }, key) => (name, key.map(|key| before + key)),
+            (Fill::Basic { before, after }, key) => (
+                AUTHORIZATION,
+                key.map(|key| format!("Basic {}", BASE64_STANDARD.encode(before + key + &after))),
+            ),
+            (Fill::Query(_), None) => continue,
+            (Fill::Query(name), Some(key)) => {
+                let joint = if outbound.path_and_query.query().is_some() { '&' } else { '?' };
+                let whole = format!("{}{joint}{name}={}", outbound.path_and_query, encode_for_query(key));
+                outbound.path_and_query = whole.try_into().map_err(|_| UrlError::TooLong)?;
+                continue;
+            }
+        };
+        match value.map(HeaderValue::try_from) {
+            Some(Ok(mut value)) => {
+                // Keeps it out of HTTP/2's compression table, which the agent's own headers share.
+                value.set_sensitive(true);
+                outbound.headers.insert(name, value)
+            }
+            Some(Err(_)) => {
+                return Err(Denial::new(Category::Unavailable, "the key does not fit in a header"));
+            }
+            None => outbound.headers.remove(name),
+        };
+    }
+    Ok(())
+}

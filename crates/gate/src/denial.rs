@@ -1,0 +1,115 @@
+//! A refusal as a value: a stable category for the agent, and a private reason for the operator.
+
+use exeat_audit::EventId;
+use exeat_policy::UrlError;
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+
+macro_rules! categories {
+    ($($variant:ident $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum Category {
+            $(#[serde(rename = $name)] $variant,)*
+        }
+
+        impl Category {
+            pub const NAMES: &[&str] = &[$($name),*];
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+categories! {
+    InvalidRequest "invalid_request",
+    Unauthenticated "unauthenticated",
+    DestinationNotAllowed "destination_not_allowed",
+    ResolutionFailed "resolution_failed",
+    CredentialNotAllowed "credential_not_allowed",
+    NotAuthorized "not_authorized",
+    RequestTooLarge "request_too_large",
+    ResponseBlocked "response_blocked",
+    DeadlineExceeded "deadline_exceeded",
+    UpstreamFailed "upstream_failed",
+    Unavailable "unavailable",
+}
+
+#[derive(Clone, Debug)]
+pub struct Denial {
+    pub category: Category,
+    /// For the operator. It may name addresses, but never a credential or a query value.
+    pub reason: String,
+    /// The narrowest change of policy that would allow the request.
+    pub fix: Option<String>,
+    pub event: Option<EventId>,
+    /// Something broke, and no rule was at work: trying again may help.
+    pub is_failure: bool,
+}
+
+impl Denial {
+    pub fn new(category: Category, reason: impl Into<String>) -> Self {
+        let is_failure =
+            matches!(category, Category::DeadlineExceeded | Category::UpstreamFailed | Category::Unavailable);
+        Self { category, reason: reason.into(), fix: None, event: None, is_failure }
+    }
+
+    pub(crate) fn with_fix(self, fix: impl Into<String>) -> Self {
+        Self { fix: Some(fix.into()), ..self }
+    }
+
+    pub fn status(&self) -> StatusCode {
+        match self.category {
+            Category::Unauthenticated => StatusCode::UNAUTHORIZED,
+            Category::DeadlineExceeded => StatusCode::GATEWAY_TIMEOUT,
+            Category::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            _ if self.is_failure => StatusCode::BAD_GATEWAY,
+            _ => StatusCode::FORBIDDEN,
+        }
+    }
+
+    /// What the agent is told. A reason is passed on only where it speaks of the agent's own request,
+    /// never of the network behind the gate.
+    pub fn message(&self) -> String {
+        let what = match self.category {
+            Category::InvalidRequest
+            | Category::Unauthenticated
+            | Category::CredentialNotAllowed
+            | Category::NotAuthorized
+            | Category::RequestTooLarge
+            | Category::ResponseBlocked => &self.reason,
+            Category::DestinationNotAllowed => "this agent may not send such a request to this destination",
+            Category::ResolutionFailed if self.is_failure => "the name could not be looked up",
+            Category::ResolutionFailed => "the name has no address that this agent may reach",
+            Category::DeadlineExceeded => "it took too long",
+            Category::UpstreamFailed => "the server could not be reached securely, or broke off",
+            Category::Unavailable => "the gate is not able to pass requests at the moment",
+        };
+        if self.is_failure {
+            format!("exeat, the egress gate, could not complete this request: {what}.")
+        } else {
+            format!(
+                "exeat, the egress gate, refused this request: {what}. This is the operator's policy, not a \
+                 fault. Do not retry it or look for another route; if the task needs it, tell the user."
+            )
+        }
+    }
+}
+
+impl From<UrlError> for Denial {
+    fn from(error: UrlError) -> Self {
+        let category =
+            if error == UrlError::TooLong { Category::RequestTooLarge } else { Category::InvalidRequest };
+        Self::new(category, error.to_string())
+    }
+}
+
+/// An error with its causes, which hyper and rustls keep out of their own messages.
+pub(crate) fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let messages: Vec<_> =
+        std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string).collect();
+    messages.join(": ")
+}

@@ -1,0 +1,107 @@
+//! The real keys, which only the gate holds.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::{env, fs};
+
+use exeat_policy::{Integration, KeySource, PLACEHOLDER_MARK, Policy, catalog};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::response::Echoes;
+use crate::watched::Watched;
+use crate::{Category, Denial};
+
+const RESERVED_IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+/// Has no `Debug`, so that it cannot end up in a message.
+pub(crate) struct Key {
+    value: String,
+    pub echoes: Echoes,
+}
+
+impl Key {
+    /// `source` names where the text came from, for the operator.
+    fn new(text: &str, prefix: &str, source: &str) -> Result<Arc<Self>, String> {
+        let value = text.trim();
+        let problem = if value.len() < PLACEHOLDER_MARK.len() {
+            "is empty, or too short to be told from ordinary text"
+        } else if !value.bytes().all(|b| (b' '..=b'~').contains(&b)) {
+            "must hold the key alone: one line of ASCII"
+        } else {
+            // Of the same length, so that replacing an echo never changes a response's framing.
+            let placeholder = catalog::placeholder(prefix, value.len());
+            return Ok(Arc::new(Self { value: value.into(), echoes: Echoes::of(value, &placeholder) }));
+        };
+        Err(format!("{source} {problem}"))
+    }
+
+    fn from_file(path: &Path, prefix: &str) -> Result<Arc<Self>, String> {
+        let source = format!("the key file {}", path.display());
+        let bytes = fs::read(path).map_err(|error| format!("{source} cannot be read: {error}"))?;
+        Self::new(&encoding_rs::UTF_8.decode(&bytes).0, prefix, &source)
+    }
+
+    fn from_env(name: &str, prefix: &str) -> Option<Result<Arc<Self>, String>> {
+        let value = env::var_os(name).filter(|value| !value.is_empty())?;
+        Some(Self::new(&value.to_string_lossy(), prefix, &format!("the variable {name}")))
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.value
+    }
+}
+
+pub(crate) fn encode_for_query(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED_IN_QUERY).to_string()
+}
+
+enum Held {
+    Fixed(Arc<Key>),
+    File(Watched<Result<Arc<Key>, String>>),
+}
+
+/// By integration.
+pub(crate) struct Keyring(HashMap<String, Held>);
+
+impl Keyring {
+    /// Fails if a key that the policy names is not there.
+    pub fn load(policy: &Policy) -> Result<Self, String> {
+        let mut keys = HashMap::new();
+        for (name, integration) in policy.integrations() {
+            let prefix = &integration.placeholder_prefix;
+            let held = match &integration.key {
+                None => None,
+                Some(KeySource::Usual(names)) => {
+                    names.iter().find_map(|name| Key::from_env(name, prefix)).map(|key| key.map(Held::Fixed))
+                }
+                Some(KeySource::Env(name)) => {
+                    let unset = || Err(format!("the variable {name} is not set"));
+                    Some(Key::from_env(name, prefix).unwrap_or_else(unset).map(Held::Fixed))
+                }
+                Some(KeySource::File(path)) => {
+                    Some(Watched::new(path, |path| Key::from_file(path, prefix).map(Ok)).map(Held::File))
+                }
+            };
+            let held = held.transpose().map_err(|problem| format!("integration `{name}`: {problem}"))?;
+            keys.extend(held.map(|held| (name.to_owned(), held)));
+        }
+        Ok(Self(keys))
+    }
+
+    pub fn has(&self, integration: &str) -> bool {
+        self.0.contains_key(integration)
+    }
+
+    /// A key file that has gone bad denies: removing it is how an operator withdraws a key.
+    pub fn get(&self, integration: &Integration) -> Result<Option<Arc<Key>>, Denial> {
+        match self.0.get(&integration.name) {
+            None => Ok(None),
+            Some(Held::Fixed(key)) => Ok(Some(key.clone())),
+            Some(Held::File(file)) => file
+                .get(|path, _| Key::from_file(path, &integration.placeholder_prefix))
+                .map(Some)
+                .map_err(|problem| Denial::new(Category::Unavailable, problem)),
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! A request's body. It is held whole before its first byte leaves: in memory, or in a file with no name.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use exeat_policy::Limits;
+use http::HeaderMap;
+use http_body::{Body, Frame, SizeHint};
+use http_body_util::BodyExt;
+use tokio::time::timeout;
+
+use crate::{BodyError, Category, Denial};
+
+const IN_MEMORY: usize = 1 << 20;
+const FILE_CHUNK: u64 = 128 << 10;
+
+/// Most clients send a whole body before they read, and would see a broken pipe and not our answer.
+const DISCARD_FOR: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub(crate) struct Payload {
+    content: Content,
+    length: u64,
+    pub trailers: Option<Box<HeaderMap>>,
+}
+
+#[derive(Clone)]
+enum Content {
+    /// Not read yet. Good for a first look at the head, and for nothing else.
+    Pending,
+    Memory(Bytes),
+    File(Arc<File>),
+}
+
+impl Payload {
+    pub fn pending(declared: u64) -> Self {
+        Self { content: Content::Pending, length: declared, trailers: None }
+    }
+
+    pub fn is_pending(&self) -> bool {
+        matches!(self.content, Content::Pending)
+    }
+
+    pub fn len(&self) -> u64 {
+        self.length
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.length == 0 && self.trailers.is_none()
+    }
+
+    /// The whole body, if it has been read and has no more than `limit` bytes.
+    pub fn bytes(&self, limit: u64) -> Option<Bytes> {
+        (self.length <= limit).then(|| self.slice(0, self.length).ok())?
+    }
+
+    pub fn digest(&self, key: &[u8; 32]) -> io::Result<blake3::Hash> {
+        let mut hasher = blake3::Hasher::new_keyed(key);
+        for offset in (0..self.length).step_by(IN_MEMORY) {
+            hasher.update(&self.slice(offset, IN_MEMORY as u64)?);
+        }
+        Ok(hasher.finalize())
+    }
+
+    pub fn is_in_memory(&self) -> bool {
+        matches!(self.content, Content::Memory(_))
+    }
+
+    fn slice(&self, offset: u64, at_most: u64) -> io::Result<Bytes> {
+        let length = at_most.min(self.length - offset) as usize;
+        match &self.content {
+            Content::Pending => Err(io::Error::other("the body has not been read")),
+            Content::Memory(bytes) => Ok(bytes.slice(offset as usize..offset as usize + length)),
+            Content::File(file) => {
+                let mut bytes = vec![0; length];
+                file.read_exact_at(&mut bytes, offset).map(|()| bytes.into())
+            }
+        }
+    }
+
+    pub async fn read<B>(body: &mut B, limits: &Limits, spill_folder: &Path) -> Result<Self, Denial>
+    where
+        B: Body<Data = Bytes, Error: Into<BodyError>> + Unpin,
+    {
+        let no_room =
+            |error| Denial::new(Category::Unavailable, format!("a large body cannot be held: {error}"));
+        let mut held = Vec::with_capacity(IN_MEMORY.min(body.size_hint().lower() as usize));
+        let (mut file, mut length, mut trailers) = (None::<File>, 0, None);
+        check_length(body.size_hint().lower(), limits)?;
+        while !body.is_end_stream() {
+            let frame = match timeout(limits.client_idle, body.frame()).await {
+                Ok(Some(Ok(frame))) => frame,
+                Ok(None) => break,
+                Ok(Some(Err(_))) => {
+                    return Err(Denial::new(
+                        Category::InvalidRequest,
+                        "the body is malformed or was cut off",
+                    ));
+                }
+                Err(_) => {
+                    return Err(Denial::new(
+                        Category::DeadlineExceeded,
+                        "the client stopped sending its body",
+                    ));
+                }
+            };
+            let data = match frame.into_data() {
+                Ok(data) => data,
+                Err(other) => {
+                    trailers = other.into_trailers().ok().filter(|fields| !fields.is_empty()).map(Box::new);
+                    continue;
+                }
+            };
+            length += data.len() as u64;
+            check_length(length, limits)?;
+            held.extend_from_slice(&data);
+            if held.len() > IN_MEMORY {
+                let mut spill =
+                    file.map_or_else(|| tempfile::tempfile_in(spill_folder), Ok).map_err(no_room)?;
+                spill.write_all(&held).map_err(no_room)?;
+                held.clear();
+                file = Some(spill);
+            }
+        }
+        let content = match file {
+            Some(mut file) => file.write_all(&held).map(|()| Content::File(file.into())).map_err(no_room)?,
+            None => Content::Memory(held.into()),
+        };
+        Ok(Self { content, length, trailers })
+    }
+
+    pub fn into_body(self) -> Outgoing {
+        Outgoing { payload: self, sent: 0 }
+    }
+}
+
+impl From<Bytes> for Payload {
+    fn from(bytes: Bytes) -> Self {
+        Self { length: bytes.len() as u64, content: Content::Memory(bytes), trailers: None }
+    }
+}
+
+pub(crate) fn check_length(length: u64, limits: &Limits) -> Result<(), Denial> {
+    if length <= limits.request_body {
+        return Ok(());
+    }
+    let reason = format!("the body is larger than {} bytes", limits.request_body);
+    Err(Denial::new(Category::RequestTooLarge, reason).with_fix("raise `limits.request_body`"))
+}
+
+/// Reads a refused body to its end, in the background.
+pub(crate) fn discard(body: impl Body<Data = Bytes, Error: Send> + Send + 'static) {
+    if !body.is_end_stream() {
+        tokio::spawn(timeout(DISCARD_FOR, async move {
+            let mut body = pin!(body);
+            while let Some(Ok(_)) = body.frame().await {}
+        }));
+    }
+}
+
+/// A payload on its way to the origin.
+pub(crate) struct Outgoing {
+    payload: Payload,
+    sent: u64,
+}
+
+impl Body for Outgoing {
+    type Data = Bytes;
+    type Error = io::Error;
+
+    fn poll_frame(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        if self.sent == self.payload.length {
+            return Poll::Ready(self.payload.trailers.take().map(|trailers| Ok(Frame::trailers(*trailers))));
+        }
+        let chunk = self.payload.slice(self.sent, FILE_CHUNK)?;
+        self.sent += chunk.len() as u64;
+        Poll::Ready(Some(Ok(Frame::data(chunk))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.sent == self.payload.length && self.payload.trailers.is_none()
+    }
+
+    /// Without an exact size the body goes in chunks, which trailers need.
+    fn size_hint(&self) -> SizeHint {
+        match self.payload.trailers {
+            Some(_) => SizeHint::default(),
+            None => SizeHint::with_exact(self.payload.length - self.sent),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Leave to send one request, once.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use exeat_policy::Origin;
+use http::header::{self, HeaderValue};
+use http::{Request, Version};
+
+use crate::config::Config;
+use crate::decide::{Context, Decision, Route, admit, attach_key, wants_websocket};
+use crate::intent::Intent;
+use crate::keys::Key;
+use crate::payload::{Outgoing, Payload};
+use crate::record::Recorded;
+use crate::{Denial, response};
+
+/// Owns the final bytes and the approved addresses. It cannot be cloned, and sending consumes it.
+pub(crate) struct Permit {
+    origin: Origin,
+    addresses: Arc<[IpAddr]>,
+    request: Request<Outgoing>,
+}
+
+impl Permit {
+    /// Resolves the host of a recorded decision, and checks every answer.
+    pub async fn issue(
+        config: &Config,
+        context: Context<'_>,
+        intent: &Intent,
+        decision: Decision<'_>,
+        recorded: &mut Recorded,
+        key: Option<&Key>,
+    ) -> Result<Self, Denial> {
+        let addresses = config.resolver.resolve(recorded).await?;
+        recorded.outcome.addresses = Some(addresses.clone());
+        admit(context, decision.route(), recorded.target(), &addresses)?;
+        Ok(Self {
+            origin: recorded.target().origin().clone(),
+            addresses,
+            request: request(intent, decision, key)?,
+        })
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    pub fn addresses(&self) -> &[IpAddr] {
+        &self.addresses
+    }
+
+    /// The origin is spoken to as the client would have spoken to it.
+    pub fn prefers_http2(&self) -> bool {
+        self.request.version() == Version::HTTP_2
+    }
+
+    pub fn into_request(self) -> (Origin, Request<Outgoing>) {
+        (self.origin, self.request)
+    }
+}
+
+fn request(intent: &Intent, decision: Decision<'_>, key: Option<&Key>) -> Result<Request<Outgoing>, Denial> {
+    let route = decision.route();
+    let mut outbound = decision.into_outbound();
+    attach_key(&mut outbound, key)?;
+    let headers = &mut outbound.headers;
+    if key.is_some() {
+        response::accept_only_readable(headers);
+    }
+    if wants_websocket(&intent.head.headers) {
+        headers.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
+        headers.insert(header::UPGRADE, HeaderValue::from_static("websocket"));
+        // Compressed messages could not be read.
+        headers.remove(header::SEC_WEBSOCKET_EXTENSIONS);
+    }
+    let was_framed = !route.is_open_web() && intent.head.headers.contains_key(header::TRANSFER_ENCODING);
+    frame(headers, &outbound.payload, was_framed);
+
+    let mut request = Request::new(outbound.payload.into_body());
+    *request.method_mut() = intent.head.method.clone();
+    *request.uri_mut() = outbound.path_and_query.into();
+    *request.version_mut() = intent.head.version;
+    *request.headers_mut() = outbound.headers;
+    // They hold the client's spelling of the header names, which on the open web could carry data.
+    if matches!(route, Route::Bound { .. } | Route::Upload(_)) {
+        request.extensions_mut().clone_from(&intent.head.extensions);
+    }
+    Ok(request)
+}
+
+/// Framing comes from the final body, whatever the client said.
+fn frame(headers: &mut http::HeaderMap, payload: &Payload, was_framed: bool) {
+    if let Some(trailers) = &payload.trailers {
+        let names: Vec<_> = trailers.keys().map(|name| name.as_str()).collect();
+        headers.remove(header::CONTENT_LENGTH);
+        headers.insert(header::TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
+        headers.extend(HeaderValue::try_from(names.join(", ")).map(|names| (header::TRAILER, names)));
+    } else if !payload.is_empty() || was_framed || headers.contains_key(header::CONTENT_LENGTH) {
+        headers.insert(header::CONTENT_LENGTH, payload.len().into());
+    }
+}

@@ -1,0 +1,106 @@
+//! Undoing a response's content coding as it streams, so that an echo cannot hide in it.
+
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use async_compression::tokio::bufread::{BrotliDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt};
+use http::HeaderMap;
+use http::header::{self, HeaderValue};
+use tokio::io::AsyncRead;
+use tokio_util::io::{ReaderStream, StreamReader};
+
+use crate::{Category, Denial};
+
+const CHUNK: usize = 32 << 10;
+
+#[derive(Clone, Copy)]
+pub enum Coding {
+    Gzip,
+    Deflate,
+    Brotli,
+    Zstd,
+}
+
+impl Coding {
+    fn named(name: &str) -> Option<Self> {
+        match name.trim().to_ascii_lowercase().as_str() {
+            "gzip" | "x-gzip" => Some(Self::Gzip),
+            "deflate" => Some(Self::Deflate),
+            "br" => Some(Self::Brotli),
+            "zstd" => Some(Self::Zstd),
+            _ => None,
+        }
+    }
+
+    /// Fails for a body that cannot be read.
+    pub fn of(headers: &HeaderMap) -> Result<Option<Self>, Denial> {
+        let values = headers.get_all(header::CONTENT_ENCODING).iter();
+        let names = values.flat_map(|value| value.to_str().unwrap_or("?").split(',')).map(str::trim);
+        // Servers put character sets and the like here, which clients ignore and so can we.
+        let mut names = names.filter(|name| {
+            !["", "identity", "none", "binary", "utf-8"].iter().any(|plain| name.eq_ignore_ascii_case(plain))
+        });
+        match (names.next().map(Self::named), names.next()) {
+            (None, _) => Ok(None),
+            (Some(Some(coding)), None) => Ok(Some(coding)),
+            _ => Err(Denial::new(
+                Category::ResponseBlocked,
+                "the answer is in a content coding that cannot be checked for the key",
+            )),
+        }
+    }
+
+    pub fn decode(self, coded: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Decoded {
+        let coded = StreamReader::new(coded);
+        let reader: Pin<Box<dyn AsyncRead + Send>> = match self {
+            Self::Gzip => {
+                let mut decoder = GzipDecoder::new(coded);
+                decoder.multiple_members(true);
+                Box::pin(decoder)
+            }
+            Self::Zstd => {
+                let mut decoder = ZstdDecoder::new(coded);
+                decoder.multiple_members(true);
+                Box::pin(decoder)
+            }
+            Self::Deflate => Box::pin(ZlibDecoder::new(coded)),
+            Self::Brotli => Box::pin(BrotliDecoder::new(coded)),
+        };
+        Decoded(ReaderStream::with_capacity(reader, CHUNK))
+    }
+}
+
+pub struct Decoded(ReaderStream<Pin<Box<dyn AsyncRead + Send>>>);
+
+impl Stream for Decoded {
+    type Item = io::Result<Bytes>;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        // A few bytes can stand for gigabytes, which must not keep the thread from other requests.
+        let turn = ready!(tokio::task::coop::poll_proceed(cx));
+        let next = ready!(self.0.poll_next_unpin(cx));
+        turn.made_progress();
+        Poll::Ready(next)
+    }
+}
+
+/// Keeps a request with a key from asking for an answer that `Coding` cannot undo.
+pub fn accept_only_readable(headers: &mut HeaderMap) {
+    let values = headers.get_all(header::ACCEPT_ENCODING).iter();
+    let offers: Vec<_> =
+        values.flat_map(|value| value.to_str().unwrap_or("?").split(',')).map(str::trim).collect();
+    // Part of a compressed body cannot be decoded.
+    let is_whole = !headers.contains_key(header::RANGE);
+    let is_readable = |offer: &&str| {
+        let name = offer.split(';').next().unwrap_or_default();
+        name == "identity" || is_whole && Coding::named(name).is_some()
+    };
+    if !offers.iter().all(is_readable) {
+        let kept: Vec<_> = offers.into_iter().filter(is_readable).collect();
+        let value = HeaderValue::try_from(kept.join(", ")).ok().filter(|value| !value.is_empty());
+        headers.insert(header::ACCEPT_ENCODING, value.unwrap_or(HeaderValue::from_static("identity")));
+    }
+}

@@ -1,0 +1,107 @@
+//! Noting what a response gives to the session, before the agent can use it.
+
+use std::sync::Arc;
+
+use exeat_policy::{Readings, Target, Upload, UrlSource};
+use http::header::{LOCATION, SET_COOKIE};
+use http::response::Parts;
+use serde_json::Value;
+
+use crate::LiveSession;
+use crate::decide::Route;
+use crate::given::{Digest, Gift};
+use crate::intent::Intent;
+
+/// Git LFS names a hundred uploads in about 200 KiB.
+const MAX_INVITATION: usize = 4 << 20;
+
+/// Notes cookies and URLs in the head. Returns a watch if the body may name uploads too.
+pub fn note(
+    session: &Arc<LiveSession>,
+    route: Route<'_>,
+    intent: &Intent,
+    head: &Parts,
+) -> Option<UploadWatch> {
+    let host = intent.target.host();
+    let cookies = head.headers.get_all(SET_COOKIE).iter().filter_map(|value| cookie_pair(value.as_bytes()));
+    let mut lasting = Vec::new();
+    for pair in cookies {
+        let for_site = Gift::SiteCookie { host, pair: &pair }.digest();
+        match route {
+            Route::Bound { integration, .. } => {
+                lasting.extend([
+                    for_site,
+                    Gift::IntegrationCookie { integration: &integration.name, pair: &pair }.digest(),
+                ]);
+            }
+            _ => drop(session.given.add(for_site)),
+        }
+    }
+    session.keep(lasting);
+
+    let integration = route.integration()?;
+    let url_in = |name: &str| head.headers.get(name)?.to_str().ok()?.parse::<Target>().ok();
+    if head.status.is_redirection()
+        && let Some(target) = url_in(LOCATION.as_str())
+    {
+        session.given.add(Gift::Redirect { integration: &integration.name, target: &target }.digest());
+    }
+
+    let Route::Bound { endpoint, .. } = route else { return None };
+    let invites = |upload: &&Upload| {
+        upload.after.surely_matches(&intent.head.method, &Readings::of(intent.target.path()))
+    };
+    match &endpoint.uploads.iter().find(invites).filter(|_| head.status.is_success())?.named_in {
+        UrlSource::Header(name) => {
+            session
+                .keep(vec![Gift::Upload { integration: &integration.name, target: &url_in(name)? }.digest()]);
+            None
+        }
+        UrlSource::Field(field) => Some(UploadWatch {
+            session: session.clone(),
+            integration: integration.name.clone(),
+            field: field.clone(),
+            body: Vec::new(),
+        }),
+    }
+}
+
+/// `name=value`, as a client will send it back.
+fn cookie_pair(set_cookie: &[u8]) -> Option<Vec<u8>> {
+    let pair = set_cookie.split(|&b| b == b';').next()?;
+    let halves: Vec<_> = pair.splitn(2, |&b| b == b'=').map(<[u8]>::trim_ascii).collect();
+    Some(halves.join(&b'='))
+}
+
+pub struct UploadWatch {
+    session: Arc<LiveSession>,
+    integration: String,
+    field: String,
+    body: Vec<u8>,
+}
+
+impl UploadWatch {
+    /// A client may act once it has the closing brace, before the body is seen to end.
+    pub fn push(&mut self, data: &[u8]) {
+        if self.body.len() + data.len() > MAX_INVITATION {
+            return;
+        }
+        self.body.extend_from_slice(data);
+        if data.trim_ascii_end().ends_with(b"}")
+            && let Ok(document) = serde_json::from_slice(&self.body)
+        {
+            let mut uploads = Vec::new();
+            self.collect(&document, &mut uploads);
+            self.session.keep(uploads);
+        }
+    }
+
+    fn collect(&self, value: &Value, uploads: &mut Vec<Digest>) {
+        if let Some(target) = value.get(&self.field).and_then(Value::as_str).and_then(|url| url.parse().ok())
+        {
+            uploads.push(Gift::Upload { integration: &self.integration, target: &target }.digest());
+        }
+        let members = value.as_object().into_iter().flat_map(|object| object.values());
+        members.chain(value.as_array().into_iter().flatten()).for_each(|inner| self.collect(inner, uploads));
+    }
+}

@@ -1,0 +1,121 @@
+//! Replacing an echoed key with its placeholder, wherever a stream is cut.
+//!
+//! Only the answers of a key's own service are searched. Anywhere else, a stranger's server could
+//! send guesses and learn the key byte by byte from what is held back.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue};
+use memchr::memmem::Finder;
+
+use crate::keys::{Key, encode_for_query};
+
+/// A shorter piece of base64 would turn up by chance.
+const MIN_ENCODED: usize = 10;
+
+/// The forms in which a key can come back, each with a replacement of the same length.
+pub(crate) struct Echoes(Vec<(Finder<'static>, Vec<u8>)>);
+
+impl Echoes {
+    pub fn of(key: &str, placeholder: &str) -> Self {
+        let in_json = key.replace('\\', "\\\\").replace('"', "\\\"");
+        let escaped = [key.to_owned(), encode_for_query(key), in_json.replace('/', "\\/"), in_json];
+        let escaped = escaped.into_iter().map(|form| (format!("{placeholder:0<0$}", form.len()), form));
+        // Basic authentication puts a user name of any length before the key.
+        let encoded = (0..3).map(|offset| (base64_core(placeholder, offset), base64_core(key, offset)));
+        let mut forms = Vec::<(Finder<'static>, Vec<u8>)>::new();
+        for (replacement, form) in escaped.chain(encoded.filter(|(_, form)| form.len() >= MIN_ENCODED)) {
+            if forms.iter().all(|(known, _)| known.needle() != form.as_bytes()) {
+                forms.push((Finder::new(&form).into_owned(), replacement.into()));
+            }
+        }
+        Self(forms)
+    }
+
+    /// Copies `bytes` only if there is something to replace. Adds the echoes found to `count`.
+    pub fn replace(&self, mut bytes: Bytes, count: &mut u64) -> Bytes {
+        for (finder, replacement) in &self.0 {
+            let starts: Vec<_> = finder.find_iter(&bytes).collect();
+            if !starts.is_empty() {
+                let mut copy = Vec::from(bytes);
+                for &start in &starts {
+                    copy.splice(start..start + replacement.len(), replacement.iter().copied());
+                }
+                *count += starts.len() as u64;
+                bytes = copy.into();
+            }
+        }
+        bytes
+    }
+
+    pub fn replace_in_headers(&self, headers: &mut HeaderMap, count: &mut u64) {
+        let is_in = |text: &[u8]| self.0.iter().any(|(finder, _)| finder.find(text).is_some());
+        for value in headers.values_mut().filter(|value| is_in(value.as_bytes())) {
+            let replaced = self.replace(Bytes::copy_from_slice(value.as_bytes()), count);
+            *value = HeaderValue::from_maybe_shared(replaced).unwrap_or(HeaderValue::from_static(""));
+        }
+        // A name is lower case here, but leaves as it was spelt.
+        let is_in_name = |name: &[u8]| {
+            self.0.iter().any(|(finder, _)| {
+                name.windows(finder.needle().len()).any(|part| part.eq_ignore_ascii_case(finder.needle()))
+            })
+        };
+        let names: Vec<_> = headers.keys().filter(|name| is_in_name(name.as_ref())).cloned().collect();
+        *count += names.len() as u64;
+        names.into_iter().for_each(|name| drop(headers.remove(name)));
+    }
+
+    /// Where the longest ending of `bytes` starts that the next chunk could make an echo of.
+    fn unfinished(&self, bytes: &[u8]) -> usize {
+        let starts = self.0.iter().filter_map(|(finder, _)| {
+            let form = finder.needle();
+            let (earlier, ending) = bytes.split_at(bytes.len().saturating_sub(form.len() - 1));
+            let mut candidates = memchr::memchr_iter(*form.first()?, ending);
+            candidates.find(|&at| form.starts_with(ending.split_at(at).1)).map(|at| earlier.len() + at)
+        });
+        starts.min().unwrap_or(bytes.len())
+    }
+}
+
+/// The base64 characters that `text` alone decides when it stands `offset` bytes into a group.
+fn base64_core(text: &str, offset: usize) -> String {
+    let encoded = BASE64_STANDARD_NO_PAD.encode(" ".repeat(offset) + text);
+    encoded.get((offset * 8).div_ceil(6)..(offset + text.len()) * 8 / 6).unwrap_or_default().into()
+}
+
+pub(crate) struct Scrubber {
+    key: Arc<Key>,
+    held: Bytes,
+}
+
+impl Scrubber {
+    pub fn new(key: Arc<Key>) -> Self {
+        Self { key, held: Bytes::new() }
+    }
+
+    /// For another stream of the same response.
+    pub fn afresh(&self) -> Self {
+        Self::new(self.key.clone())
+    }
+
+    pub fn echoes(&self) -> &Echoes {
+        &self.key.echoes
+    }
+
+    /// What can be passed on now.
+    pub fn push(&mut self, chunk: Bytes, is_last: bool, count: &mut u64) -> Bytes {
+        let joined = if self.held.is_empty() {
+            chunk
+        } else {
+            [std::mem::take(&mut self.held), chunk].concat().into()
+        };
+        let mut ready = self.key.echoes.replace(joined, count);
+        if !is_last {
+            self.held = ready.split_off(self.key.echoes.unfinished(&ready));
+        }
+        ready
+    }
+}

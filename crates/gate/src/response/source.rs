@@ -1,0 +1,81 @@
+//! A response's body as it arrives from the origin.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body::{Body, Frame};
+use hyper::body::Incoming;
+use tokio::time::{Instant, Sleep, sleep};
+
+use crate::denial::with_causes;
+use crate::upstream::{Answer, Lease};
+use crate::{Category, Denial};
+
+/// Gives up on a silent origin, and gives the connection back at the end.
+pub struct Source {
+    body: Incoming,
+    lease: Option<Lease>,
+    patience: Duration,
+    /// Made on first need: most bodies come with their head.
+    timer: Option<Pin<Box<Sleep>>>,
+    is_waiting: bool,
+}
+
+impl Source {
+    pub fn new(answer: Answer, patience: Duration) -> Self {
+        let mut source =
+            Self { body: answer.body, lease: Some(answer.lease), patience, timer: None, is_waiting: false };
+        if source.body.is_end_stream() {
+            source.end();
+        }
+        source
+    }
+
+    pub fn is_ended(&self) -> bool {
+        self.lease.is_none()
+    }
+
+    pub fn declared_length(&self) -> Option<u64> {
+        self.body.size_hint().exact()
+    }
+
+    pub fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Denial>>> {
+        if self.is_ended() {
+            return Poll::Ready(None);
+        }
+        let Poll::Ready(frame) = Pin::new(&mut self.body).poll_frame(cx) else {
+            let timer = self.timer.get_or_insert_with(|| Box::pin(sleep(self.patience)));
+            if !std::mem::replace(&mut self.is_waiting, true) {
+                timer.as_mut().reset(Instant::now() + self.patience);
+            }
+            ready!(timer.as_mut().poll(cx));
+            let reason = "the origin sent nothing for `limits.origin_idle`";
+            return Poll::Ready(Some(Err(Denial::new(Category::DeadlineExceeded, reason))));
+        };
+        self.is_waiting = false;
+        let frame =
+            frame.transpose().map_err(|error| Denial::new(Category::UpstreamFailed, with_causes(&error)))?;
+        if frame.is_none() || self.body.is_end_stream() {
+            self.end();
+        }
+        Poll::Ready(frame.map(Ok))
+    }
+
+    /// Trailers are dropped.
+    pub fn poll_data(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Bytes, Denial>>> {
+        loop {
+            match ready!(self.poll_frame(cx)?).map(Frame::into_data) {
+                Some(Err(_trailers)) => {}
+                data => return Poll::Ready(data.and_then(Result::ok).map(Ok)),
+            }
+        }
+    }
+
+    fn end(&mut self) {
+        if let Some(lease) = self.lease.take() {
+            lease.give_back();
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! From a token to a session, and keeping that true while connections stay open.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use exeat_store::{Grant, Session, Store, Token};
+use parking_lot::Mutex;
+use quick_cache::sync::Cache;
+
+use crate::given::{Digest, Given, KEPT};
+use crate::{Category, Denial};
+
+const CACHED: usize = 100_000;
+
+/// A session in use.
+pub struct LiveSession {
+    pub(crate) stored: Session,
+    pub(crate) given: Given,
+    /// The token's digest and when the store last vouched for it. A shared session has no token.
+    lease: Option<([u8; 32], Mutex<Instant>)>,
+    store: Arc<Store>,
+}
+
+impl LiveSession {
+    fn new(
+        stored: Session,
+        lease: Option<([u8; 32], Instant)>,
+        store: &Arc<Store>,
+    ) -> Result<Arc<Self>, Denial> {
+        let given = Given::default();
+        for digest in store.remembered(&stored.id).map_err(store_failed)? {
+            given.add(digest);
+        }
+        let lease = lease.map(|(digest, since)| (digest, since.into()));
+        Ok(Arc::new(Self { stored, given, lease, store: store.clone() }))
+    }
+
+    /// Fails once the session has expired or been revoked.
+    pub(crate) fn confirm(&self) -> Result<(), Denial> {
+        let Some((digest, since)) = &self.lease else { return Ok(()) };
+        let (now, mut since) = (Instant::now(), since.lock());
+        if now.duration_since(*since) >= Store::LEASE || SystemTime::now() >= self.stored.expires {
+            self.store.session(digest).map_err(store_failed)?.ok_or_else(no_session)?;
+            *since = now;
+        }
+        Ok(())
+    }
+
+    /// Remembers across restarts too, for things whose loss would get an honest request denied.
+    pub(crate) fn keep(self: &Arc<Self>, mut digests: Vec<Digest>) {
+        digests.retain(|&digest| self.given.add(digest));
+        if !digests.is_empty() {
+            let session = self.clone();
+            // If this fails they are still known until the gate stops.
+            tokio::task::spawn_blocking(move || session.store.remember(&session.stored.id, &digests, KEPT));
+        }
+    }
+}
+
+pub(crate) struct Sessions {
+    pub store: Arc<Store>,
+    live: Cache<[u8; 32], Arc<LiveSession>>,
+}
+
+impl Sessions {
+    pub fn new(store: Arc<Store>) -> Self {
+        Self { store, live: Cache::new(CACHED) }
+    }
+
+    pub fn authenticate(&self, token: Token<'_>) -> Result<Arc<LiveSession>, Denial> {
+        let digest = token.digest();
+        let session = self.live.get_or_insert_with(&digest, || {
+            let asked = Instant::now();
+            let stored = self.store.session(&digest).map_err(store_failed)?.ok_or_else(no_session)?;
+            LiveSession::new(stored, Some((digest, asked)), &self.store)
+        })?;
+        session.confirm().inspect_err(|_| drop(self.live.remove(&digest)))?;
+        Ok(session)
+    }
+
+    pub fn shared(&self, agent: &str) -> Result<Arc<LiveSession>, Denial> {
+        let grant = Grant { agent: agent.into(), ..Grant::default() };
+        let expires = SystemTime::now() + Duration::from_secs(u32::MAX.into());
+        LiveSession::new(Session { id: format!("shared-{agent}"), grant, expires }, None, &self.store)
+    }
+}
+
+fn no_session() -> Denial {
+    Denial::new(Category::Unauthenticated, "the session token is unknown, has expired or was revoked")
+}
+
+fn store_failed(error: exeat_store::Error) -> Denial {
+    Denial::new(Category::Unavailable, error.to_string())
+}

@@ -1,0 +1,119 @@
+//! The one place where a connection is opened.
+
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use exeat_policy::Scheme;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use hyper::client::conn::{http1, http2};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+
+use super::pool::{MAX_STREAMS, Sender};
+use super::tls::{Connector, Offer};
+use crate::denial::with_causes;
+use crate::permit::Permit;
+use crate::{Category, Denial, MAX_HEADER_BYTES, MAX_HEADER_FIELDS, ReadAhead};
+
+/// How long one address has before the next is tried beside it (RFC 8305).
+const HEAD_START: Duration = Duration::from_millis(250);
+const MAX_TRIED: usize = 16;
+
+const STREAM_WINDOW: u32 = 2 << 20;
+
+pub async fn open(
+    connector: &Connector,
+    permit: &Permit,
+    peer: &mut Option<IpAddr>,
+) -> Result<(Sender, IpAddr), Denial> {
+    let failed = |error: io::Error| Denial::new(Category::UpstreamFailed, with_causes(&error));
+    let mut offer = if permit.prefers_http2() { Offer::Both } else { Offer::Http1 };
+    loop {
+        let (socket, address) = connect(permit).await.map_err(failed)?;
+        *peer = Some(address);
+        let socket = ReadAhead::new(socket);
+        if permit.origin().scheme == Scheme::Http {
+            return Ok((speak_http1(socket).await.map_err(failed)?, address));
+        }
+        let sender = match connector.secure(&permit.origin().host, offer, socket).await {
+            Ok(stream) if stream.is_http2() => speak_http2(stream).await,
+            Ok(stream) => speak_http1(stream).await,
+            Err(error) if offer == Offer::Http1 && Offer::was_refused(&error) => {
+                offer = Offer::Both;
+                continue;
+            }
+            Err(error) => Err(error),
+        };
+        return Ok((sender.map_err(failed)?, address));
+    }
+}
+
+/// The first approved address to accept.
+async fn connect(permit: &Permit) -> io::Result<(TcpStream, IpAddr)> {
+    let mut untried = alternating(permit.addresses()).into_iter().take(MAX_TRIED);
+    let mut trying = FuturesUnordered::new();
+    let mut last_error = io::Error::other("no address");
+    loop {
+        trying.extend(untried.next().map(|address| connect_to(address, permit.origin().port)));
+        match tokio::time::timeout(HEAD_START, trying.next()).await {
+            Ok(Some(Ok(connected))) => return Ok(connected),
+            Ok(Some(Err(error))) => last_error = error,
+            Ok(None) => return Err(last_error),
+            Err(_still_trying) => {}
+        }
+    }
+}
+
+#[expect(clippy::disallowed_methods, reason = "the one dial, to an address that a Permit approved")]
+async fn connect_to(address: IpAddr, port: u16) -> io::Result<(TcpStream, IpAddr)> {
+    let wanted = SocketAddr::new(address.to_canonical(), port);
+    let socket = TcpStream::connect(wanted).await?;
+    let reached = socket.peer_addr()?;
+    if reached == wanted {
+        Ok((socket, address))
+    } else {
+        Err(io::Error::other(format!("reached {reached}, not {wanted}")))
+    }
+}
+
+/// The families in turn, so that a dead one costs a single head start.
+fn alternating(addresses: &[IpAddr]) -> Vec<IpAddr> {
+    let turns = |is_ipv4: bool| {
+        addresses.iter().copied().filter(move |address| address.is_ipv4() == is_ipv4).enumerate()
+    };
+    let mut ordered: Vec<_> = turns(true).chain(turns(false)).collect();
+    ordered.sort_by_key(|&(turn, _)| turn);
+    ordered.into_iter().map(|(_, address)| address).collect()
+}
+
+async fn speak_http1(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> io::Result<Sender> {
+    let (sender, connection) = http1::Builder::new()
+        .preserve_header_case(true)
+        .title_case_headers(true)
+        .max_headers(MAX_HEADER_FIELDS)
+        // Browsers and curl accept both, so sites send them.
+        .allow_obsolete_multiline_headers_in_responses(true)
+        .allow_spaces_after_header_name_in_responses(true)
+        .handshake(TokioIo::new(stream))
+        .await
+        .map_err(io::Error::other)?;
+    tokio::spawn(connection.with_upgrades());
+    Ok(Sender::Http1(sender))
+}
+
+async fn speak_http2(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> io::Result<Sender> {
+    let (sender, connection) = http2::Builder::new(TokioExecutor::new())
+        .timer(TokioTimer::new())
+        .initial_stream_window_size(STREAM_WINDOW)
+        // Sessions share the connection, so one that stops reading must not use up the others' window.
+        .initial_connection_window_size(STREAM_WINDOW * MAX_STREAMS as u32)
+        .max_header_list_size(MAX_HEADER_BYTES as u32)
+        .handshake(TokioIo::new(stream))
+        .await
+        .map_err(io::Error::other)?;
+    tokio::spawn(connection);
+    Ok(Sender::Http2(sender))
+}

@@ -1,0 +1,123 @@
+//! Sending a permitted request. Nothing weaker than a [`Permit`] opens or borrows a connection.
+
+mod dial;
+mod pool;
+mod tls;
+
+use std::net::IpAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use exeat_policy::Origin;
+use http::header::{self, HeaderValue};
+use http::{Request, Response, Uri, Version};
+use hyper::body::Incoming;
+pub(crate) use pool::Lease;
+use pool::{Pool, Sender};
+use tls::Connector;
+use tokio::time::timeout;
+
+use crate::denial::with_causes;
+use crate::payload::Outgoing;
+use crate::permit::Permit;
+use crate::{Category, Denial};
+
+/// For all addresses together, TLS included.
+const CONNECT_DEADLINE: Duration = Duration::from_secs(20);
+
+pub(crate) struct Upstream {
+    connector: Connector,
+    pool: Arc<Pool>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reuse {
+    Allowed,
+    Never,
+}
+
+/// A response's body, and the connection that it is arriving on.
+pub(crate) struct Answer {
+    pub body: Incoming,
+    pub lease: Lease,
+}
+
+pub(crate) struct Failure {
+    pub denial: Denial,
+    /// A kept connection broke before any answer, as one does that the origin had just closed.
+    pub was_stale: bool,
+    pub may_have_left: bool,
+}
+
+impl From<Denial> for Failure {
+    fn from(denial: Denial) -> Self {
+        Self { denial, was_stale: false, may_have_left: true }
+    }
+}
+
+impl Upstream {
+    pub fn new(extra_roots: Option<&Path>) -> Result<Self, String> {
+        Ok(Self { connector: Connector::new(extra_roots)?, pool: Arc::default() })
+    }
+
+    pub fn close_idle(&self) {
+        self.pool.close_idle();
+    }
+
+    /// Sets `peer` as soon as there is one, so that it is known however this ends.
+    pub async fn send(
+        &self,
+        permit: Permit,
+        reuse: Reuse,
+        patience: Duration,
+        peer: &mut Option<IpAddr>,
+    ) -> Result<Response<Answer>, Failure> {
+        let too_slow = |what| Denial::new(Category::DeadlineExceeded, what);
+        let kept = (reuse == Reuse::Allowed).then(|| self.pool.borrow(&permit)).flatten();
+        let was_kept = kept.is_some();
+        let mut lease = match kept {
+            Some(lease) => lease,
+            None => {
+                let opened =
+                    Box::pin(timeout(CONNECT_DEADLINE, dial::open(&self.connector, &permit, peer))).await;
+                let (sender, address) = opened.map_err(|_| too_slow("no connection was made in time"))??;
+                self.pool.adopt(&permit, sender, address)
+            }
+        };
+        *peer = Some(lease.address());
+
+        let (origin, request) = permit.into_request();
+        let answered = match lease.sender() {
+            Sender::Http1(sender) => timeout(patience, sender.try_send_request(as_http1(request))).await,
+            Sender::Http2(sender) => {
+                timeout(patience, sender.try_send_request(as_http2(request, &origin)?)).await
+            }
+        };
+        match answered.map_err(|_| too_slow("the origin did not answer within `limits.origin_idle`"))? {
+            Ok(response) => Ok(response.map(|body| Answer { body, lease })),
+            Err(mut error) => Err(Failure {
+                may_have_left: error.take_message().is_none(),
+                was_stale: was_kept && !error.error().is_parse(),
+                denial: Denial::new(Category::UpstreamFailed, with_causes(error.error())),
+            }),
+        }
+    }
+}
+
+fn as_http1(mut request: Request<Outgoing>) -> Request<Outgoing> {
+    *request.version_mut() = Version::HTTP_11;
+    if request.headers().contains_key(header::TE) {
+        request.headers_mut().append(header::CONNECTION, HeaderValue::from_static("TE"));
+    }
+    request
+}
+
+fn as_http2(mut request: Request<Outgoing>, origin: &Origin) -> Result<Request<Outgoing>, Denial> {
+    let mut parts = request.uri().clone().into_parts();
+    (parts.scheme, parts.authority) = (Some(http::uri::Scheme::HTTPS), origin.authority().try_into().ok());
+    *request.uri_mut() = Uri::from_parts(parts).map_err(|_| exeat_policy::UrlError::Form)?;
+    *request.version_mut() = Version::HTTP_2;
+    request.headers_mut().remove(header::HOST);
+    Ok(request)
+}

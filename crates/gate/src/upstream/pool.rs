@@ -1,0 +1,143 @@
+//! Kept connections. One is lent only to a permit for the same origin that approves its address.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use exeat_policy::Origin;
+use hyper::client::conn::{http1, http2};
+use parking_lot::Mutex;
+
+use crate::payload::Outgoing;
+use crate::permit::Permit;
+
+/// Below the minute after which many load balancers close, so that we seldom race them.
+const MAX_IDLE: Duration = Duration::from_secs(50);
+const MAX_KEPT: usize = 2048;
+
+/// Origins commonly allow 100. Past theirs a request would queue, so past ours it gets a new connection.
+pub const MAX_STREAMS: usize = 64;
+
+pub enum Sender {
+    Http1(http1::SendRequest<Outgoing>),
+    Http2(http2::SendRequest<Outgoing>),
+}
+
+/// The origin, and whether the client prefers HTTP/2.
+type Key = (Origin, bool);
+
+struct Connection {
+    sender: Sender,
+    address: IpAddr,
+    /// For HTTP/2: the pool holds one reference, and each open stream another.
+    streams: Option<Arc<()>>,
+    last_used: Instant,
+}
+
+#[derive(Default)]
+pub struct Pool(Mutex<Kept>);
+
+#[derive(Default)]
+struct Kept {
+    by_origin: HashMap<Key, Vec<Connection>>,
+    count: usize,
+}
+
+/// A connection in use. Dropped without `give_back`, an HTTP/1.1 connection closes.
+pub struct Lease {
+    pool: Arc<Pool>,
+    key: Key,
+    connection: Connection,
+}
+
+impl Connection {
+    fn open_streams(&self) -> usize {
+        self.streams.as_ref().map_or(0, |streams| Arc::strong_count(streams) - 1)
+    }
+
+    fn is_free(&self) -> bool {
+        match &self.sender {
+            Sender::Http1(sender) => sender.is_ready(),
+            Sender::Http2(sender) => sender.is_ready() && self.open_streams() < MAX_STREAMS,
+        }
+    }
+
+    fn is_worth_keeping(&self) -> bool {
+        let is_closed = match &self.sender {
+            Sender::Http1(sender) => sender.is_closed(),
+            Sender::Http2(sender) => sender.is_closed(),
+        };
+        !is_closed && (self.open_streams() > 0 || self.last_used.elapsed() < MAX_IDLE)
+    }
+
+    /// Another stream on it, if it is HTTP/2.
+    fn share(&mut self) -> Option<Self> {
+        let Sender::Http2(sender) = &self.sender else { return None };
+        self.last_used = Instant::now();
+        Some(Self { sender: Sender::Http2(sender.clone()), streams: self.streams.clone(), ..*self })
+    }
+}
+
+impl Pool {
+    pub fn borrow(self: &Arc<Self>, permit: &Permit) -> Option<Lease> {
+        let key = key(permit);
+        let kept = &mut *self.0.lock();
+        let connections = kept.by_origin.get_mut(&key)?;
+        let index = connections
+            .iter()
+            .rposition(|each| each.is_free() && permit.addresses().contains(&each.address))?;
+        let connection = connections.get_mut(index)?.share().unwrap_or_else(|| {
+            kept.count -= 1;
+            connections.remove(index)
+        });
+        Some(Lease { pool: self.clone(), key, connection })
+    }
+
+    pub fn adopt(self: &Arc<Self>, permit: &Permit, sender: Sender, address: IpAddr) -> Lease {
+        let streams = matches!(sender, Sender::Http2(_)).then(Arc::default);
+        let mut connection = Connection { sender, address, streams, last_used: Instant::now() };
+        if let Some(shared) = connection.share() {
+            self.keep(key(permit), shared);
+        }
+        Lease { pool: self.clone(), key: key(permit), connection }
+    }
+
+    fn keep(&self, key: Key, connection: Connection) {
+        let mut kept = self.0.lock();
+        if kept.count < MAX_KEPT {
+            kept.count += 1;
+            kept.by_origin.entry(key).or_default().push(connection);
+        }
+    }
+
+    pub fn close_idle(&self) {
+        let mut kept = self.0.lock();
+        kept.by_origin.retain(|_, connections| {
+            connections.retain(Connection::is_worth_keeping);
+            !connections.is_empty()
+        });
+        kept.count = kept.by_origin.values().map(Vec::len).sum();
+    }
+}
+
+fn key(permit: &Permit) -> Key {
+    (permit.origin().clone(), permit.prefers_http2())
+}
+
+impl Lease {
+    pub fn address(&self) -> IpAddr {
+        self.connection.address
+    }
+
+    pub(super) fn sender(&mut self) -> &mut Sender {
+        &mut self.connection.sender
+    }
+
+    /// Once the response has been read to its end.
+    pub fn give_back(self) {
+        if matches!(self.connection.sender, Sender::Http1(_)) {
+            self.pool.keep(self.key, Connection { last_used: Instant::now(), ..self.connection });
+        }
+    }
+}

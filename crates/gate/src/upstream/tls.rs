@@ -1,0 +1,120 @@
+//! TLS toward origins: always verified, and for the name that was decided.
+
+use std::io::{self, ErrorKind, IoSlice};
+use std::path::Path;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use exeat_policy::Host;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName};
+use rustls::{AlertDescription, ClientConfig, RootCertStore};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
+
+use crate::ReadAhead;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Offer {
+    Http1,
+    Both,
+}
+
+impl Offer {
+    pub fn was_refused(error: &io::Error) -> bool {
+        let cause = error.get_ref().and_then(|cause| cause.downcast_ref());
+        cause == Some(&rustls::Error::AlertReceived(AlertDescription::NoApplicationProtocol))
+    }
+}
+
+pub struct Connector(TlsConnector);
+
+impl Connector {
+    pub fn new(extra_roots: Option<&Path>) -> Result<Self, String> {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        if let Some(path) = extra_roots {
+            add_roots(&mut roots, path)
+                .map_err(|why| format!("`network.extra_roots` {}: {why}", path.display()))?;
+        }
+        if roots.is_empty() {
+            return Err(
+                "this system has no root certificates; install them, or set `network.extra_roots`".into()
+            );
+        }
+        let config =
+            ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+                .with_safe_default_protocol_versions()
+                .map_err(|error| error.to_string())?;
+        Ok(Self(Arc::new(config.with_root_certificates(roots).with_no_client_auth()).into()))
+    }
+
+    pub async fn secure(&self, host: &Host, offer: Offer, socket: ReadAhead) -> io::Result<Secured> {
+        let name = match host.address() {
+            Some(address) => address.into(),
+            None => ServerName::try_from(host.as_str().to_owned()).map_err(io::Error::other)?,
+        };
+        let protocols = (offer == Offer::Both).then_some("h2").into_iter().chain(["http/1.1"]);
+        self.0.with_alpn(protocols.map(Vec::from).collect()).connect(name, socket).await.map(Secured)
+    }
+}
+
+fn add_roots(roots: &mut RootCertStore, path: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    let before = roots.len();
+    let text = std::fs::read(path)?;
+    for certificate in CertificateDer::pem_slice_iter(encoding_rs::UTF_8.decode(&text).0.as_bytes()) {
+        roots.add(certificate?)?;
+    }
+    if roots.len() > before { Ok(()) } else { Err("it holds no PEM certificate".into()) }
+}
+
+/// Takes a close without TLS's goodbye for a plain end, as browsers and curl do: many servers end a
+/// body so. A body that has a length or chunks is still seen to be cut short.
+pub struct Secured(TlsStream<ReadAhead>);
+
+impl Secured {
+    pub fn is_http2(&self) -> bool {
+        self.0.get_ref().1.alpn_protocol() == Some(b"h2")
+    }
+}
+
+impl AsyncRead for Secured {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        match Pin::new(&mut self.0).poll_read(cx, buf) {
+            Poll::Ready(Err(error)) if error.kind() == ErrorKind::UnexpectedEof => Poll::Ready(Ok(())),
+            other => other,
+        }
+    }
+}
+
+impl AsyncWrite for Secured {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write(cx, buf)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write_vectored(cx, bufs)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_shutdown(cx)
+    }
+}

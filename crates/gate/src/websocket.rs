@@ -1,0 +1,191 @@
+//! A WebSocket to a bound integration, relayed message by message.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::{SinkExt, StreamExt};
+use http::Response;
+use http::header::{self, HeaderValue};
+use hyper::upgrade::{OnUpgrade, Upgraded};
+use hyper_util::rt::TokioIo;
+use tokio::time::{Instant, timeout};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
+use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::{Error, Message};
+
+use crate::record::Recorded;
+use crate::response::{Echoes, Reply, Screened, Scrubber};
+use crate::{Category, Denial};
+
+const MAX_MESSAGE: usize = 64 << 20;
+const READ_BUFFER: usize = 16 << 10;
+
+/// For the other side's answer to a close.
+const GOODBYE: Duration = Duration::from_secs(2);
+
+type Socket = WebSocketStream<TokioIo<Upgraded>>;
+
+/// Answers the client's handshake and goes on in the background. Each message that the client sends is
+/// a write, so `still_allowed` is asked before each.
+pub(crate) fn relay(
+    screened: Screened,
+    client: Option<OnUpgrade>,
+    still_allowed: impl Fn() -> Result<(), Denial> + Send + Sync + 'static,
+) -> Result<Response<Reply>, Denial> {
+    let Screened { mut head, mut recorded, scrubber, patience, .. } = screened;
+    let origin = head.extensions.remove::<OnUpgrade>();
+    let Some((client, origin)) =
+        client.zip(origin).filter(|_| !head.headers.contains_key(header::SEC_WEBSOCKET_EXTENSIONS))
+    else {
+        return Err(recorded.fail(Denial::new(
+            Category::UpstreamFailed,
+            "the origin switched to a protocol that was not asked for",
+        )));
+    };
+    head.headers.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
+    head.headers.insert(header::UPGRADE, HeaderValue::from_static("websocket"));
+    tokio::spawn(async move {
+        if let (Ok(client), Ok(origin)) = (client.await, origin.await) {
+            let sockets = (socket(client, Role::Server).await, socket(origin, Role::Client).await);
+            run(sockets, recorded, scrubber, patience, still_allowed).await;
+        }
+    });
+    Ok(Response::from_parts(head, Bytes::new().into()))
+}
+
+async fn socket(upgraded: Upgraded, role: Role) -> Socket {
+    let config =
+        WebSocketConfig::default().max_message_size(Some(MAX_MESSAGE)).max_frame_size(Some(MAX_MESSAGE));
+    WebSocketStream::from_raw_socket(TokioIo::new(upgraded), role, Some(config.read_buffer_size(READ_BUFFER)))
+        .await
+}
+
+async fn run(
+    (client, origin): (Socket, Socket),
+    mut recorded: Recorded,
+    scrubber: Option<Scrubber>,
+    patience: Duration,
+    still_allowed: impl Fn() -> Result<(), Denial>,
+) {
+    let ((mut to_client, mut from_client), (mut to_origin, mut from_origin)) =
+        (client.split(), origin.split());
+    let (opened, last_heard) = (Instant::now(), AtomicU64::new(0));
+    let heard = || last_heard.store(opened.elapsed().as_millis() as u64, Relaxed);
+    let outcome = &mut recorded.outcome;
+    let sent = outcome.request_bytes.insert(0);
+
+    let outward = async {
+        while let Some(message) = from_client.next().await.transpose().map_err(client_failed)? {
+            heard();
+            // Each side's pings are answered here, so its pongs answer nothing that the other still awaits.
+            if !message.is_pong() {
+                still_allowed()?;
+                *sent += message.len() as u64;
+                pass(to_origin.send(message).await).map_err(origin_failed)?;
+            }
+        }
+        Ok(())
+    };
+    let inward = async {
+        while let Some(message) = from_origin.next().await.transpose().map_err(origin_failed)? {
+            heard();
+            if !message.is_pong() {
+                outcome.response_bytes += message.len() as u64;
+                let message = scrub(message, scrubber.as_ref().map(Scrubber::echoes), &mut outcome.scrubbed);
+                pass(to_client.send(message).await).map_err(client_failed)?;
+            }
+        }
+        Ok(())
+    };
+    let silence = async {
+        let deadline = || opened + Duration::from_millis(last_heard.load(Relaxed)) + patience;
+        while Instant::now() < deadline() {
+            tokio::time::sleep_until(deadline()).await;
+        }
+        Err(Denial::new(Category::DeadlineExceeded, "the WebSocket was silent for `limits.origin_idle`"))
+    };
+    let ended = tokio::select! {
+        ended = outward => ended,
+        ended = inward => ended,
+        ended = silence => ended,
+    };
+
+    let farewell = match ended {
+        Ok(()) => {
+            recorded.succeed();
+            None
+        }
+        Err(denial) => Some(close_frame(&recorded.fail(denial))),
+    };
+    let client = async {
+        let _ = to_client.send(Message::Close(farewell)).await;
+        while let Some(Ok(_)) = from_client.next().await {}
+    };
+    let origin = async {
+        let _ = to_origin.close().await;
+        while let Some(Ok(_)) = from_origin.next().await {}
+    };
+    let _ = timeout(GOODBYE, async { tokio::join!(client, origin) }).await;
+}
+
+/// Messages may cross a close on the wire, which is nobody's fault.
+fn pass(sent: Result<(), Error>) -> Result<(), Error> {
+    use tokio_tungstenite::tungstenite::error::ProtocolError::SendAfterClosing;
+    match sent {
+        Err(Error::ConnectionClosed | Error::AlreadyClosed | Error::Protocol(SendAfterClosing)) => Ok(()),
+        other => other,
+    }
+}
+
+fn scrub(message: Message, echoes: Option<&Echoes>, count: &mut u64) -> Message {
+    let Some(echoes) = echoes else { return message };
+    let mut clean = |bytes: Bytes| echoes.replace(bytes, count);
+    // One ASCII text replaces another, so what was UTF-8 stays so.
+    match message {
+        Message::Text(text) => Message::Text(clean(text.into()).try_into().unwrap_or_default()),
+        Message::Close(Some(CloseFrame { code, reason })) => Message::Close(Some(CloseFrame {
+            code,
+            reason: clean(reason.into()).try_into().unwrap_or_default(),
+        })),
+        Message::Binary(bytes) => Message::Binary(clean(bytes)),
+        Message::Ping(bytes) => Message::Ping(clean(bytes)),
+        other => other,
+    }
+}
+
+fn close_frame(denial: &Denial) -> CloseFrame {
+    let code = match denial.category {
+        Category::RequestTooLarge => CloseCode::Size,
+        _ if denial.is_failure => CloseCode::Error,
+        _ => CloseCode::Policy,
+    };
+    CloseFrame { code, reason: format!("exeat: {}", denial.category.as_str()).into() }
+}
+
+fn client_failed(error: Error) -> Denial {
+    match error {
+        Error::Capacity(_) => {
+            Denial::new(Category::RequestTooLarge, format!("a message is larger than {MAX_MESSAGE} bytes"))
+        }
+        other => Denial {
+            is_failure: true,
+            ..Denial::new(Category::InvalidRequest, format!("the client's WebSocket {}", fault(&other)))
+        },
+    }
+}
+
+fn origin_failed(error: Error) -> Denial {
+    Denial::new(Category::UpstreamFailed, format!("the origin's WebSocket {}", fault(&error)))
+}
+
+/// The library's own message may quote the data.
+fn fault(error: &Error) -> String {
+    match error {
+        Error::Protocol(breach) => format!("failed: {breach}"),
+        Error::Io(cause) => format!("failed: {cause}"),
+        Error::Capacity(_) => format!("sent a message of more than {MAX_MESSAGE} bytes"),
+        _ => "sent a malformed message".into(),
+    }
+}
