@@ -1,1 +1,74 @@
-fn main() {}
+//! The `exeat` command.
+
+mod authority;
+mod commands;
+mod places;
+mod server;
+mod terminal;
+
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{Status, audit, catalog, check, init, serve, session};
+use crate::places::Common;
+
+/// An egress firewall for AI agents: they read the web, write only to their integrations, and never hold a key.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 allowed or sound; 1 denied, broken or an expectation unmet; 2 bad usage or policy."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the gate as a service
+    Serve(serve::Args),
+    /// Decide a request and explain why, without opening a socket
+    Check(check::Args),
+    /// Make, list and revoke the sessions that agents call with
+    #[command(subcommand)]
+    Session(session::Command),
+    /// Read and prove the record
+    #[command(subcommand)]
+    Audit(audit::Command),
+    /// Write a short policy to start from
+    Init,
+    /// List the services that a policy can bind by name
+    Catalog(catalog::Args),
+}
+
+fn main() -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    let result = match command {
+        Command::Serve(args) => serve::run(&args, &common),
+        Command::Check(args) => check::run(args, &common),
+        Command::Session(command) => session::run(command, &common),
+        Command::Audit(command) => audit::run(command, &common),
+        Command::Init => init::run(&common),
+        Command::Catalog(args) => catalog::run(&args, &common),
+    };
+    match result {
+        Ok(Status::Good) => ExitCode::SUCCESS,
+        Ok(Status::Bad) => ExitCode::from(1),
+        // As when piped into `head`. It is not success, since a verdict may have been lost.
+        Err(error)
+            if error
+                .downcast_ref()
+                .is_some_and(|error: &io::Error| error.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::from(141)
+        }
+        Err(error) => {
+            terminal::notice(format_args!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}

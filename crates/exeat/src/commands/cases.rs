@@ -1,0 +1,142 @@
+//! A request to decide, as a line of `--cases` gives it, and what is expected of it.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use anyhow::{Context, Result, bail};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use exeat_gate::{Category, Denial, Question, Verdict};
+use exeat_policy::{Agent, Policy};
+use http::{HeaderName, HeaderValue, Request};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::commands::serve::{DEFAULT_ADMIN, DEFAULT_LISTEN};
+
+/// A misspelt `expect` must not pass as a case that expects nothing.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    pub id: Option<Value>,
+    pub method: Option<String>,
+    pub url: String,
+    #[serde(default, deserialize_with = "pairs")]
+    pub headers: Vec<(String, String)>,
+    pub body: Option<String>,
+    pub body_base64: Option<String>,
+    /// Part of the session, on which no decision depends yet.
+    #[serde(default, rename = "claims")]
+    pub _claims: Option<BTreeMap<String, Value>>,
+    pub resolves_to: Option<Vec<IpAddr>>,
+    pub expect: Option<Action>,
+    pub expect_category: Option<Category>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Allow,
+    Block,
+}
+
+impl Action {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Block => "block",
+        }
+    }
+}
+
+/// One line of `--json`.
+#[derive(Serialize)]
+pub struct Answer {
+    pub id: Option<Value>,
+    pub action: Action,
+    pub category: Option<Category>,
+    pub host: Option<String>,
+    pub reason: String,
+    pub fix: Option<String>,
+    findings: [(); 0],
+    /// What was expected instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+}
+
+impl Case {
+    /// Fails when the case itself is malformed. A malformed request is a denial like any other.
+    pub fn decide(self, policy: &Policy, agent: &Agent) -> Result<Answer> {
+        let body = match (&self.body, &self.body_base64) {
+            (Some(_), Some(_)) => bail!("give either `body` or `body_base64`"),
+            (None, Some(encoded)) => {
+                BASE64_STANDARD.decode(encoded).context("`body_base64` is not base64")?
+            }
+            (text, None) => text.clone().unwrap_or_default().into_bytes(),
+        };
+        let verdict = match self.request(body.into()) {
+            Some(request) => {
+                let question = Question { url: &self.url, request, resolves_to: self.resolves_to.as_deref() };
+                exeat_gate::check(policy, agent, &[DEFAULT_LISTEN, DEFAULT_ADMIN], question)
+            }
+            None => Verdict {
+                host: None,
+                result: Err(Denial::new(Category::InvalidRequest, "the method or a header is malformed")),
+            },
+        };
+        let (action, category, reason, fix) = match verdict.result {
+            Ok(reason) => (Action::Allow, None, reason, None),
+            Err(denial) => (Action::Block, Some(denial.category), denial.reason, denial.fix),
+        };
+        let is_met = self.expect.is_none_or(|expected| expected == action)
+            && self.expect_category.is_none_or(|expected| Some(expected) == category);
+        let expected = [self.expect.map(Action::as_str), self.expect_category.map(Category::as_str)];
+        let expected = (!is_met).then(|| expected.into_iter().flatten().collect::<Vec<_>>().join(" "));
+        Ok(Answer {
+            id: self.id,
+            action,
+            category,
+            host: verdict.host.map(|host| host.to_string()),
+            reason,
+            fix,
+            findings: [],
+            expected,
+        })
+    }
+
+    fn request(&self, body: Bytes) -> Option<Request<Bytes>> {
+        let mut request = Request::new(body);
+        *request.method_mut() =
+            self.method.as_deref().unwrap_or("GET").trim().to_ascii_uppercase().parse().ok()?;
+        for (name, value) in &self.headers {
+            let (name, value) =
+                (HeaderName::try_from(name.trim()).ok()?, HeaderValue::try_from(value.trim()).ok()?);
+            request.headers_mut().try_append(name, value).ok()?;
+        }
+        Some(request)
+    }
+}
+
+/// An object's members in order, a repeated name included.
+fn pairs<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<(String, String)>, D::Error> {
+    struct Members;
+
+    impl<'de> serde::de::Visitor<'de> for Members {
+        type Value = Vec<(String, String)>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("an object of header names and values")
+        }
+
+        fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+            std::iter::from_fn(|| map.next_entry().transpose()).collect()
+        }
+
+        fn visit_unit<E>(self) -> Result<Self::Value, E> {
+            Ok(Vec::new())
+        }
+    }
+
+    deserializer.deserialize_any(Members)
+}

@@ -1,0 +1,133 @@
+//! `exeat check`.
+
+use std::fs;
+use std::io::{self, BufWriter, Read, Write};
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use exeat_policy::{Agent, Policy};
+use serde_json::Value;
+
+use super::Status;
+use super::cases::{Action, Answer, Case};
+use crate::places::Common;
+use crate::terminal::{json_line, printable};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The method [default: GET, or POST with a body]
+    #[arg(short = 'X', long = "request", value_name = "METHOD")]
+    method: Option<String>,
+    /// A header, as "Name: value"; may be repeated
+    #[arg(short = 'H', long = "header", value_name = "HEADER", value_parser = header)]
+    headers: Vec<(String, String)>,
+    /// The body, or @FILE
+    #[arg(short = 'd', long = "data", value_name = "BODY", allow_hyphen_values = true)]
+    body: Option<String>,
+    /// What DNS is taken to answer [default: an address that the destination allows]
+    #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
+    resolves_to: Option<Vec<IpAddr>>,
+    /// A file of requests and expectations, one JSON object a line; - for standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "method", "headers", "body", "resolves_to"])]
+    cases: Option<PathBuf>,
+    #[arg(required_unless_present = "cases")]
+    url: Option<String>,
+}
+
+fn header(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once(':').map(|(name, value)| (name.into(), value.into())).ok_or("write it as \"Name: value\"")
+}
+
+pub fn run(args: Args, common: &Common) -> Result<Status> {
+    let policy = common.policy()?;
+    let agent = policy.choose_agent(common.agent.as_deref()).map_err(anyhow::Error::msg)?;
+    let mut out = BufWriter::new(io::stdout().lock());
+    let status = match &args.cases {
+        Some(path) => many(&mut out, path, &policy, agent, common.json)?,
+        None => {
+            let answer = from_flags(args)?.decide(&policy, agent)?;
+            if common.json { json_line(&mut out, &answer) } else { explain(&mut out, "", &answer) }?;
+            Status::of(answer.action == Action::Allow)
+        }
+    };
+    out.flush()?;
+    Ok(status)
+}
+
+fn from_flags(args: Args) -> Result<Case> {
+    let body = args.body.map(|body| {
+        body.strip_prefix('@').map_or_else(|| Ok(body.clone().into()), |path| read(path.as_ref()))
+    });
+    Ok(Case {
+        method: args.method.or(body.is_some().then(|| "POST".into())),
+        url: args.url.unwrap_or_default(),
+        headers: args.headers,
+        body_base64: body.transpose()?.map(|bytes| BASE64_STANDARD.encode(bytes)),
+        resolves_to: args.resolves_to,
+        ..Case::default()
+    })
+}
+
+fn many(out: &mut impl Write, path: &Path, policy: &Policy, agent: &Agent, json: bool) -> Result<Status> {
+    let bytes = read(path)?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!is_malformed, "{} is not UTF-8 text; save it as UTF-8", path.display());
+    let (mut cases, mut unmet) = (0, 0);
+    for (line, number) in text.lines().zip(1u64..).filter(|(line, _)| !line.trim().is_empty()) {
+        let answer = parse(line).and_then(|case| case.decide(policy, agent));
+        let answer = answer.with_context(|| format!("{}:{number}", path.display()))?;
+        cases += 1;
+        unmet += u64::from(answer.expected.is_some());
+        let label = match &answer.id {
+            Some(Value::String(id)) => id.clone(),
+            Some(other) => other.to_string(),
+            None => format!("line {number}"),
+        };
+        if json {
+            json_line(out, &answer)
+        } else {
+            explain(out, &format!("{}: ", printable(&label)), &answer)
+        }?;
+    }
+    // A policy test that tests nothing has gone wrong somewhere.
+    ensure!(cases > 0, "{} holds no cases", path.display());
+    if !json {
+        writeln!(out, "{cases} cases, {unmet} not as expected")?;
+    }
+    Ok(Status::of(unmet == 0))
+}
+
+fn parse(line: &str) -> Result<Case> {
+    ensure!(line.trim_start().starts_with('{'), "each line must be one whole JSON object");
+    // The parser counts lines from this one.
+    serde_json::from_str(line)
+        .map_err(|error| anyhow!(printable(&error.to_string().replace(" at line 1 column", " at column"))))
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = if path == Path::new("-") {
+        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    } else {
+        fs::read(path)
+    };
+    read.with_context(|| format!("{} cannot be read", path.display()))
+}
+
+fn explain(out: &mut impl Write, label: &str, answer: &Answer) -> io::Result<()> {
+    let category = answer.category.map(|category| format!(" ({})", category.as_str())).unwrap_or_default();
+    writeln!(out, "{label}{}{category}: {}", answer.action.as_str(), printable(&answer.reason))?;
+    if let Some(expected) = &answer.expected {
+        writeln!(out, "  EXPECTED: {expected}")?;
+    }
+    // Among many cases, a denial that was wanted needs no advice.
+    match &answer.fix {
+        Some(fix) if label.is_empty() || answer.expected.is_some() => {
+            writeln!(out, "  to allow it: {}", printable(fix))
+        }
+        _ => Ok(()),
+    }
+}

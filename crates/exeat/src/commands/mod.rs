@@ -1,0 +1,21 @@
+//! One module a subcommand.
+
+pub mod audit;
+mod cases;
+pub mod catalog;
+pub mod check;
+pub mod init;
+pub mod serve;
+pub mod session;
+
+/// How a command that ran to its end came out. An `Err` is bad usage or a bad policy.
+pub enum Status {
+    Good,
+    Bad,
+}
+
+impl Status {
+    fn of(is_good: bool) -> Self {
+        if is_good { Self::Good } else { Self::Bad }
+    }
+}

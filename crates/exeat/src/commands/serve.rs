@@ -1,0 +1,136 @@
+//! `exeat serve`: start-up, signals and shutdown.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use exeat_gate::{Config, ConfigError, Gate, LiveConfig};
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Status;
+use crate::authority::Authority;
+use crate::places::Common;
+use crate::server::{self, Server};
+use crate::terminal::notice;
+
+pub const DEFAULT_LISTEN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 8484);
+pub const DEFAULT_ADMIN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 8485);
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With --agent, callers need no token and share one session. That is for loopback only."
+)]
+pub struct Args {
+    /// Where agents connect
+    #[arg(long, default_value_t = DEFAULT_LISTEN, value_name = "ADDR")]
+    listen: SocketAddr,
+    /// Where the operator's API is
+    #[arg(long, default_value_t = DEFAULT_ADMIN, value_name = "ADDR")]
+    admin: SocketAddr,
+    /// How long requests under way get to finish after SIGTERM
+    #[arg(long, default_value = "25s", value_name = "TIME", value_parser = humantime::parse_duration)]
+    drain: Duration,
+}
+
+pub fn run(args: &Args, common: &Common) -> Result<Status> {
+    ensure!(
+        common.agent.is_none() || args.listen.ip().to_canonical().is_loopback(),
+        "--agent lets callers in without a token, so --listen must be a loopback address"
+    );
+    // Each connection takes a descriptor, and the usual soft limit is 1,024.
+    let most = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
+
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let gate = runtime.block_on(serve(args, common))?;
+    // Cuts what is still open, which writes those outcomes before the record is sealed.
+    drop(runtime);
+    gate.close().context("the record could not be sealed")?;
+    Ok(Status::Good)
+}
+
+async fn serve(args: &Args, common: &Common) -> Result<Arc<Gate>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut hang_up = signal(SignalKind::hangup())?;
+    // A file past its size limit is then an error to deny on, not the end of the process.
+    let _file_too_large = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
+
+    let state = common.state()?;
+    let policy = common.existing_policy_path()?;
+    let live_policy = LiveConfig::load(&policy, report_reload)?;
+    if let Some(agent) = &common.agent {
+        live_policy.current().policy.choose_agent(Some(agent)).map_err(anyhow::Error::msg)?;
+    }
+    let (agents, operators) = (server::bind(args.listen)?, server::bind(args.admin)?);
+    let (listen, admin) = (agents.local_addr()?, operators.local_addr()?);
+    let authority = Authority::open(&state)?;
+    let gate = Gate::open(live_policy, &state, vec![listen, admin])?;
+    let shared = common
+        .agent
+        .as_deref()
+        .map(|agent| gate.shared_session(agent))
+        .transpose()
+        .map_err(|denial| anyhow!(denial.reason))?;
+    let server =
+        Server::start(gate.clone(), authority, shared, state.secret("admin.token")?, agents, operators);
+    tokio::spawn(keep_up(gate.clone()));
+
+    report_keyless(&gate.config());
+    notice(format_args!(
+        "listening on {listen}, admin on {admin}; clients trust {}",
+        state.path().join("ca.pem").display()
+    ));
+    let mut stop = async || {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    };
+    loop {
+        tokio::select! {
+            () = stop() => break,
+            _ = hang_up.recv() => gate.reload(),
+        }
+    }
+    notice("draining; a second signal stops at once");
+    tokio::select! {
+        _ = tokio::time::timeout(args.drain, server.drain()) => {}
+        () = stop() => {}
+    }
+    Ok(gate)
+}
+
+async fn keep_up(gate: Arc<Gate>) {
+    let mut was_sound = true;
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        let gate = gate.clone();
+        let Ok(result) = tokio::task::spawn_blocking(move || gate.upkeep()).await else { return };
+        match &result {
+            Err(error) if was_sound => {
+                notice(format_args!("the record cannot be written, so nothing leaves: {error}"))
+            }
+            Ok(()) if !was_sound => notice("the record can be written again"),
+            _ => {}
+        }
+        was_sound = result.is_ok();
+    }
+}
+
+fn report_reload(result: Result<&Config, ConfigError>) {
+    match result {
+        Ok(config) => {
+            report_keyless(config);
+            notice(format_args!("reloaded the policy; its digest is {}", config.policy.digest));
+        }
+        Err(error) => notice(format_args!("keeping the old policy: {error}")),
+    }
+}
+
+fn report_keyless(config: &Config) {
+    for (name, variables) in config.keyless() {
+        notice(format_args!("`{name}` goes without a key, as {} is not set", variables.join(" or ")));
+    }
+}

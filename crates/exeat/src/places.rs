@@ -1,0 +1,73 @@
+//! The options that every command takes, and where the policy and the state are found.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use etcetera::BaseStrategy;
+use exeat_gate::Config;
+use exeat_policy::Policy;
+use exeat_store::StateFolder;
+
+const BUILT_IN_POLICY: &str = include_str!("../policies/built-in.yaml");
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// The policy [default: exeat/policy.yaml in your configuration folder]
+    #[arg(long, global = true, env = "EXEAT_POLICY", value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Where the CA, the sessions and the record are kept [default: exeat in your state folder]
+    #[arg(long, global = true, env = "EXEAT_STATE", value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// The agent in the policy, if it has several
+    #[arg(long, global = true, value_name = "NAME")]
+    pub agent: Option<String>,
+    /// Print one JSON object a line
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Common {
+    /// Never the working directory's, which the agent may be able to write.
+    pub fn policy_path(&self) -> Result<PathBuf> {
+        match &self.policy {
+            Some(named) => Ok(named.clone()),
+            None => Ok(user_folders()?.config_dir().join("exeat/policy.yaml")),
+        }
+    }
+
+    /// For commands that have no built-in policy.
+    pub fn existing_policy_path(&self) -> Result<PathBuf> {
+        let path = self.policy_path()?;
+        ensure!(
+            !is_absent(&path),
+            "there is no policy at {}; write one with `exeat init`, or name one with --policy",
+            path.display()
+        );
+        Ok(path)
+    }
+
+    /// The built-in policy stands in only when none was named and the user has none.
+    pub fn policy(&self) -> Result<Policy> {
+        match self.policy_path() {
+            Ok(path) if self.policy.is_some() || !is_absent(&path) => Ok(Config::read_policy(&path)?),
+            _ => Ok(Policy::parse(BUILT_IN_POLICY.as_bytes(), Path::new("the built-in policy"))?),
+        }
+    }
+
+    pub fn state(&self) -> Result<StateFolder> {
+        let default =
+            || user_folders().map(|folders| folders.state_dir().unwrap_or(folders.data_dir()).join("exeat"));
+        Ok(StateFolder::at(self.state.clone().map_or_else(default, Ok)?))
+    }
+}
+
+/// A dangling link or an unreadable folder is a policy gone wrong, not one left out.
+fn is_absent(path: &Path) -> bool {
+    path.symlink_metadata().is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound)
+}
+
+fn user_folders() -> Result<impl BaseStrategy> {
+    let folders = etcetera::choose_base_strategy().ok().filter(|folders| folders.home_dir().is_absolute());
+    folders.context("there is no home folder; give --policy and --state")
+}

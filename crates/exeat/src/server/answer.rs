@@ -1,0 +1,93 @@
+//! The gate's own answers, in a form that each kind of client shows to its user.
+
+use bytes::Bytes;
+use exeat_gate::{Category, Denial, Reply};
+use http::header::{self, HeaderValue};
+use http::{Request, Response, StatusCode};
+use serde_json::{Value, json};
+
+/// JSON-RPC leaves this range to servers.
+const JSON_RPC_CODE: i32 = -32001;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Json,
+    /// git shows a refusal only as plain text.
+    Text,
+}
+
+impl Format {
+    pub fn for_request<B>(request: &Request<B>) -> Self {
+        let uri = request.uri();
+        let is_git = uri.path().ends_with("/info/refs")
+            && uri.query().is_some_and(|query| query.starts_with("service=git-"));
+        if is_git { Self::Text } else { Self::Json }
+    }
+}
+
+pub fn denial(denial: &Denial, format: Format) -> Response<Reply> {
+    refusal(denial, format).map(Reply::from)
+}
+
+/// The one refusal of a CONNECT, since clients send a proxy's credentials only after it.
+pub fn proxy_denial(refused: &Denial, format: Format) -> Response<Reply> {
+    let mut response = denial(refused, format);
+    if let Some(challenge) = response.headers_mut().remove(header::WWW_AUTHENTICATE) {
+        *response.status_mut() = StatusCode::PROXY_AUTHENTICATION_REQUIRED;
+        response.headers_mut().insert(header::PROXY_AUTHENTICATE, challenge);
+    }
+    response
+}
+
+/// For a connection that is never served.
+pub fn as_http1(denial: &Denial) -> Vec<u8> {
+    let (head, body) = refusal(denial, Format::Json).into_parts();
+    let mut bytes =
+        format!("HTTP/1.1 {}\r\nconnection: close\r\ncontent-length: {}\r\n", head.status, body.len())
+            .into_bytes();
+    for (name, value) in &head.headers {
+        bytes.extend([name.as_ref(), &b": "[..], value.as_bytes(), b"\r\n"].concat());
+    }
+    [&bytes, &b"\r\n"[..], &body].concat()
+}
+
+pub fn json(status: StatusCode, value: &Value) -> Response<Reply> {
+    typed(status, "application/json", format!("{value}\n")).map(Reply::from)
+}
+
+fn refusal(denial: &Denial, format: Format) -> Response<Bytes> {
+    let (message, category) = (denial.message(), denial.category.as_str());
+    let event = denial.event.map(|event| event.to_string());
+    let mut response = match format {
+        Format::Text => {
+            let event = event.map(|event| format!(", event {event}")).unwrap_or_default();
+            typed(denial.status(), "text/plain; charset=utf-8", format!("{message}\n({category}{event})\n"))
+        }
+        // Shaped so that the OpenAI, Anthropic, Stripe and MCP SDKs each find their fields.
+        Format::Json => {
+            let kind = if denial.is_failure { "api_error" } else { "permission_error" };
+            let error = json!({"type": kind, "code": JSON_RPC_CODE, "category": category, "message": message, "event": event});
+            let body =
+                json!({"jsonrpc": "2.0", "id": null, "type": "error", "message": message, "error": error});
+            typed(denial.status(), "application/json", format!("{body}\n"))
+        }
+    };
+    let headers = response.headers_mut();
+    headers.insert("exeat-category", HeaderValue::from_static(category));
+    if !denial.is_failure {
+        headers.insert("x-should-retry", HeaderValue::from_static("false"));
+        headers.insert("stripe-should-retry", HeaderValue::from_static("false"));
+    }
+    if denial.category == Category::Unauthenticated {
+        headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"exeat\""));
+    }
+    response
+}
+
+fn typed(status: StatusCode, media_type: &'static str, body: String) -> Response<Bytes> {
+    let mut response = Response::new(body.into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
+    response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}

@@ -1,0 +1,46 @@
+//! `/to/INTEGRATION/…`: a base URL for SDKs, which then need neither a proxy setting nor our CA.
+
+use exeat_gate::{Address, Caller, Denial, Reply};
+use exeat_policy::{Readings, Target};
+use http::header::{self, HeaderValue};
+use http::uri::PathAndQuery;
+use http::{Request, Response};
+use hyper::body::Incoming;
+
+use super::{Server, identity};
+
+pub const PREFIX: &str = "/to/";
+const ENTRANCE: &str = "base-url";
+
+pub async fn exchange(server: &Server, mut request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
+    let caller =
+        Caller { session: identity::of_direct_client(server, ENTRANCE, &request)?, entrance: ENTRANCE };
+    let (name, path_and_query) = split(request.uri().path_and_query().map_or("", PathAndQuery::as_str));
+    // It names this listener.
+    request.headers_mut().remove(header::HOST);
+    let address = Address::Integration { name: name.clone(), path_and_query };
+    let mut response = server.gate.exchange(&caller, address, request).await?;
+    if let Some(location) = response.headers_mut().get_mut(header::LOCATION) {
+        *location = through_gate(server, &name, location).unwrap_or(location.clone());
+    }
+    Ok(response)
+}
+
+fn split(path_and_query: &str) -> (String, PathAndQuery) {
+    let rest = path_and_query.strip_prefix(PREFIX).unwrap_or_default();
+    let (name, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+    (name.into(), tail.parse().unwrap_or(PathAndQuery::from_static("/")))
+}
+
+/// A client that followed the origin's own URL would leave the gate, and take its token along.
+fn through_gate(server: &Server, name: &str, location: &HeaderValue) -> Option<HeaderValue> {
+    let location = location.to_str().ok()?;
+    if location.starts_with('/') && !location.starts_with("//") {
+        return format!("{PREFIX}{name}{location}").try_into().ok();
+    }
+    let target: Target = location.parse().ok()?;
+    let base =
+        server.gate.config().policy.integrations().get(name)?.base_origin(&Readings::of(target.path()))?;
+    (base == *target.origin())
+        .then(|| format!("{PREFIX}{name}{}", target.path_and_query()).try_into().ok())?
+}

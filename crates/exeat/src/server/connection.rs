@@ -1,0 +1,131 @@
+//! Serving HTTP on one connection until it ends, idles out or is drained.
+
+use std::convert::Infallible;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use exeat_gate::{BodyError, Category, Denial, MAX_HEADER_BYTES, MAX_HEADER_FIELDS, Reply};
+use http::{Request, Response};
+use http_body::{Body, Frame, SizeHint};
+use hyper::body::Incoming;
+use hyper::server::conn::{http1, http2};
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use super::Server;
+use super::socket::{Activity, Busy};
+
+/// hyper's own limits are set above the gate's, whose refusal says more.
+const HEADROOM: usize = 2;
+const MAX_STREAMS: u32 = 250;
+
+/// For an idle connection to say goodbye in.
+const GOODBYE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy)]
+pub enum Protocol {
+    Http1,
+    Http2,
+}
+
+/// Fails with what to record when the client sent something that is not HTTP.
+pub async fn serve<F>(
+    server: &Server,
+    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    activity: &Arc<Activity>,
+    protocol: Protocol,
+    handle: impl Fn(Request<Incoming>) -> F,
+) -> Result<(), Denial>
+where
+    F: Future<Output = Response<Reply>> + Send + 'static,
+{
+    let service = service_fn(|request| {
+        // Boxed, or each idle connection would hold room for a whole request.
+        let (busy, answering) = (activity.begin_request(), Box::pin(handle(request)));
+        async move { Ok::<_, Infallible>(answering.await.map(|reply| Answering { reply, _busy: busy })) }
+    });
+    let stream = TokioIo::new(stream);
+    let ended = match protocol {
+        Protocol::Http1 => {
+            let connection = http1::Builder::new()
+                .preserve_header_case(true)
+                .auto_date_header(false)
+                .max_headers(MAX_HEADER_FIELDS * HEADROOM)
+                .serve_connection(stream, service);
+            drive(server, activity, pin!(connection.with_upgrades()), |connection| {
+                connection.graceful_shutdown()
+            })
+            .await
+        }
+        Protocol::Http2 => {
+            let connection = http2::Builder::new(TokioExecutor::new())
+                .timer(TokioTimer::new())
+                .auto_date_header(false)
+                .max_concurrent_streams(MAX_STREAMS)
+                .max_header_list_size((MAX_HEADER_BYTES * HEADROOM) as u32)
+                .serve_connection(stream, service);
+            drive(server, activity, Box::pin(connection).as_mut(), |connection| {
+                connection.graceful_shutdown()
+            })
+            .await
+        }
+    };
+    match ended {
+        Err(error) if error.is_parse_too_large() => {
+            Err(Denial::new(Category::RequestTooLarge, error.to_string()))
+        }
+        Err(error) if error.is_parse() => {
+            Err(Denial::new(Category::InvalidRequest, format!("not valid HTTP: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+async fn drive<C: Future<Output = hyper::Result<()>>>(
+    server: &Server,
+    activity: &Activity,
+    mut connection: Pin<&mut C>,
+    wind_down: impl FnOnce(Pin<&mut C>),
+) -> hyper::Result<()> {
+    let is_draining = tokio::select! {
+        biased;
+        ended = connection.as_mut() => return ended,
+        () = server.draining.cancelled() => true,
+        () = activity.expired() => false,
+    };
+    wind_down(connection.as_mut());
+    if is_draining {
+        connection.await
+    } else {
+        tokio::time::timeout(GOODBYE, connection).await.unwrap_or(Ok(()))
+    }
+}
+
+struct Answering {
+    reply: Reply,
+    _busy: Busy,
+}
+
+impl Body for Answering {
+    type Data = Bytes;
+    type Error = BodyError;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
+        Pin::new(&mut self.reply).poll_frame(cx)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.reply.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.reply.size_hint()
+    }
+}

@@ -1,0 +1,88 @@
+//! Finding a caller's session token.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use exeat_gate::{Category, Denial, LiveSession};
+use exeat_policy::{Origin, Scheme};
+use exeat_store::Token;
+use http::header::{self, HeaderValue};
+use http::{HeaderMap, Request};
+
+use super::Server;
+
+/// The token is the proxy password, or a bearer token.
+pub fn of_proxy_client(
+    server: &Server,
+    entrance: &'static str,
+    headers: &HeaderMap,
+) -> Result<Arc<LiveSession>, Denial> {
+    let presented = headers.get(header::PROXY_AUTHORIZATION).map(readable).unwrap_or_default();
+    match (Token::find(&presented), &server.shared_session) {
+        (Some(token), _) => authenticate(server, entrance, token),
+        (None, Some(shared)) => Ok(shared.clone()),
+        // git asks without credentials first, every time, so that is no event.
+        (None, None) if presented.is_empty() => Err(no_token("as the proxy password")),
+        (None, None) => Err(server.gate.refuse(entrance, None, None, no_token("as the proxy password"))),
+    }
+}
+
+/// The token stands wherever this SDK puts its key.
+pub fn of_direct_client<B>(
+    server: &Server,
+    entrance: &'static str,
+    request: &Request<B>,
+) -> Result<Arc<LiveSession>, Denial> {
+    let places = request.headers().values().map(readable).chain(request.uri().query().map(Cow::from));
+    let found = places
+        .into_iter()
+        .find_map(|text| Token::find(&text).map(|token| authenticate(server, entrance, token)));
+    match (found, &server.shared_session) {
+        (Some(session), _) => session,
+        (None, Some(_)) if is_from_web_page(request.headers()) => {
+            let denial = Denial::new(
+                Category::NotAuthorized,
+                "a web page may not use the gate without a session token",
+            );
+            Err(server.gate.refuse(entrance, None, None, denial))
+        }
+        (None, Some(shared)) => Ok(shared.clone()),
+        (None, None) => Err(no_token("in place of the API key")),
+    }
+}
+
+fn authenticate(
+    server: &Server,
+    entrance: &'static str,
+    token: Token<'_>,
+) -> Result<Arc<LiveSession>, Denial> {
+    server.gate.authenticate(token).map_err(|denial| server.gate.refuse(entrance, None, None, denial))
+}
+
+fn no_token(place: &str) -> Denial {
+    Denial::new(Category::Unauthenticated, format!("a session token is needed {place}"))
+}
+
+/// With Basic authentication's encoding undone.
+pub fn readable(value: &HeaderValue) -> Cow<'_, str> {
+    let text = value.to_str().unwrap_or_default();
+    let basic = text.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"));
+    let decoded =
+        basic.and_then(|(_, pair)| String::from_utf8(BASE64_STANDARD.decode(pair.trim()).ok()?).ok());
+    decoded.map_or(text.into(), Cow::from)
+}
+
+/// Browsers mark what pages ask of loopback. A page that rebinds its own name to it shows in `Host`.
+/// (Node's fetch sends `Sec-Fetch-Mode` too, so that one proves nothing.)
+fn is_from_web_page(headers: &HeaderMap) -> bool {
+    let host =
+        headers.get(header::HOST).and_then(|value| Origin::parse(Scheme::Http, value.to_str().ok()?).ok());
+    let names_loopback = host.is_some_and(|Origin { host, .. }| {
+        host.as_str() == "localhost"
+            || host.address().is_some_and(|address| address.to_canonical().is_loopback())
+    });
+    !names_loopback
+        || ["origin", "referer", "sec-fetch-site"].into_iter().any(|name| headers.contains_key(name))
+}

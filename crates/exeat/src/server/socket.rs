@@ -1,0 +1,175 @@
+//! A client's socket, which knows when it was last of use.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::{Buf, Bytes};
+use exeat_gate::ReadAhead;
+use exeat_policy::Limits;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+use tokio::time::Instant;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+/// For a first request, which may not have a token behind it.
+const GREETING: Duration = Duration::from_secs(30);
+
+pub struct Socket {
+    stream: ReadAhead,
+    /// Read already, and to be read again.
+    unread: Bytes,
+    pub activity: Arc<Activity>,
+    _counted: TaskTrackerToken,
+}
+
+pub struct Activity {
+    opened: Instant,
+    limits: Limits,
+    has_served: AtomicBool,
+    requests: AtomicUsize,
+    /// In milliseconds since `opened`. The bytes of a head do not count, or a slow drip would never end.
+    last_progress: AtomicU64,
+}
+
+/// A request under way, until the last of its answer is handed over.
+pub struct Busy(Arc<Activity>);
+
+impl Activity {
+    pub fn begin_request(self: &Arc<Self>) -> Busy {
+        self.has_served.store(true, Relaxed);
+        self.requests.fetch_add(1, Relaxed);
+        self.note_progress();
+        Busy(self.clone())
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.requests.load(Relaxed) > 0
+    }
+
+    /// Completes when the connection has gone too long without progress.
+    pub async fn expired(&self) {
+        loop {
+            let Limits { client_idle, origin_idle, .. } = self.limits;
+            let allowed = match (self.is_busy(), self.has_served.load(Relaxed)) {
+                // The gate gives up on a silent origin sooner, so this is a client that stopped reading.
+                (true, _) => origin_idle + client_idle,
+                (false, true) => client_idle,
+                (false, false) => client_idle.min(GREETING),
+            };
+            let deadline = self.opened + Duration::from_millis(self.last_progress.load(Relaxed)) + allowed;
+            let now = Instant::now();
+            if now >= deadline {
+                return;
+            }
+            // The request may end meanwhile, which brings the deadline forward.
+            tokio::time::sleep_until(deadline.min(now + client_idle)).await;
+        }
+    }
+
+    fn note_progress(&self) {
+        self.last_progress.store(self.opened.elapsed().as_millis() as u64, Relaxed);
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        self.0.note_progress();
+        self.0.requests.fetch_sub(1, Relaxed);
+    }
+}
+
+impl Socket {
+    pub fn new(stream: TcpStream, counted: TaskTrackerToken, limits: Limits) -> Self {
+        let activity = Activity {
+            opened: Instant::now(),
+            limits,
+            has_served: false.into(),
+            requests: 0.into(),
+            last_progress: 0.into(),
+        };
+        Self {
+            stream: ReadAhead::new(stream),
+            unread: Bytes::new(),
+            activity: activity.into(),
+            _counted: counted,
+        }
+    }
+
+    /// Copied, so that the larger buffer that they are part of can be freed.
+    pub fn put_back(&mut self, bytes: &[u8]) {
+        self.unread = [bytes, &self.unread].concat().into();
+    }
+
+    /// The next byte, which stays to be read.
+    pub async fn peek(&mut self) -> io::Result<Option<u8>> {
+        if self.unread.is_empty() {
+            let mut first = Vec::with_capacity(2048);
+            self.stream.read_buf(&mut first).await?;
+            self.unread = first.into();
+        }
+        Ok(self.unread.first().copied())
+    }
+
+    fn wrote(&self, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
+        if written.is_ready() {
+            self.activity.note_progress();
+        }
+        written
+    }
+}
+
+impl AsyncRead for Socket {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        if !self.unread.is_empty() {
+            let length = self.unread.len().min(buf.remaining());
+            buf.put_slice(self.unread.split_at(length).0);
+            self.unread.advance(length);
+            if self.unread.is_empty() {
+                self.unread = Bytes::new();
+            }
+            return Poll::Ready(Ok(()));
+        }
+        let read = Pin::new(&mut self.stream).poll_read(cx, buf);
+        if read.is_ready() && self.activity.is_busy() {
+            self.activity.note_progress();
+        }
+        read
+    }
+}
+
+impl AsyncWrite for Socket {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
+        let written = Pin::new(&mut self.stream).poll_write(cx, buf);
+        self.wrote(written)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let written = Pin::new(&mut self.stream).poll_write_vectored(cx, bufs);
+        self.wrote(written)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(cx)
+    }
+}

@@ -1,0 +1,26 @@
+//! Writing for a person, when some of the words are an attacker's.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+/// A line on standard error. A closed pipe there must not stop a running gate.
+pub fn notice(message: impl Display) {
+    let _ = writeln!(io::stderr(), "exeat: {message}");
+}
+
+/// With whatever could move the cursor, start a line or reverse the text spelt out.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            ' '..='~' => shown.push(c),
+            _ => shown.extend(c.escape_debug()),
+        }
+    }
+    shown
+}
+
+pub fn json_line(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    writeln!(out)
+}
