@@ -1,0 +1,149 @@
+//! Limits on size and number, each with a refusal that the client can read.
+
+use exeat_lab::*;
+
+use crate::support::*;
+
+#[test]
+fn a_body_at_its_limit_passes_and_one_byte_more_never_leaves() {
+    sealed(async |lab| {
+        let origin = lab.site(API).serve(async |_| text("stored"));
+        let (gate, client) = start(gate(lab, "request_body: 2MiB")).await;
+        for version in VERSIONS {
+            for (path, length) in [("/past", 2 * MIB + 1), ("/at", 2 * MIB)] {
+                let (feed, chunks) = channel();
+                feed.send(vec![b'a'; length - 1]).await;
+                feed.send("a").await;
+                drop(feed);
+                for body in [full(vec![b'a'; length]), chunks] {
+                    let reply =
+                        connect(&client, version, API).await.request("PUT", path).streaming_body(body).await;
+                    match path {
+                        "/at" => assert_eq!(reply.success(), "stored"),
+                        _ => reply.denied(403, "request_too_large"),
+                    }
+                }
+            }
+        }
+        let arrived: Vec<_> = origin.requests().iter().map(|request| request.body.len()).collect();
+        assert_eq!(arrived, [2 * MIB; 4]);
+        let recorded: Vec<_> =
+            decisions(&gate, "/past").iter().map(|record| record["category"].clone()).collect();
+        assert_eq!(recorded, ["request_too_large"; 4]);
+    });
+}
+
+#[test]
+fn a_denied_upload_is_answered_before_it_ends() {
+    sealed(async |lab| {
+        let (_gate, client) = start(gate(lab, "request_body: 1KiB")).await;
+        for version in VERSIONS {
+            for (host, category) in [(WEB, "destination_not_allowed"), (API, "request_too_large")] {
+                let (feed, body) = channel();
+                feed.send(vec![b'a'; 2048]).await;
+                let mut connection = connect(&client, version, host).await;
+                soon("the denial", connection.request("PUT", "/").streaming_body(body))
+                    .await
+                    .denied(403, category);
+            }
+        }
+    });
+}
+
+#[test]
+fn a_client_that_sends_all_before_it_reads_gets_its_denial_and_keeps_its_connection() {
+    sealed(async |lab| {
+        canned(lab.site(WEB), OK);
+        let (_gate, client) = start(gate(lab, "")).await;
+        let mut stream = wire(&client, WEB).await;
+        send(&mut stream, format!("PUT / HTTP/1.1\r\nHost: {WEB}\r\nContent-Length: {}\r\n\r\n", 32 * MIB))
+            .await;
+        send(&mut stream, vec![b'a'; 32 * MIB]).await;
+        send(&mut stream, format!("GET / HTTP/1.1\r\nHost: {WEB}\r\n\r\n")).await;
+        assert!(head(&mut stream).await.contains("destination_not_allowed"));
+        assert!(head(&mut stream).await.contains("HTTP/1.1 200 OK"));
+    });
+}
+
+async fn with_fields(client: &Client, version: Alpn, count: usize, size: usize) -> hyper::Result<Reply> {
+    let mut connection = connect(client, version, API).await;
+    let value = "v".repeat(size);
+    (0..count).fold(connection.get("/"), |call, n| call.header(&format!("x-{n}"), &value)).try_send().await
+}
+
+#[test]
+fn heads_as_large_as_real_servers_take_pass_and_larger_ones_are_denied() {
+    sealed(async |lab| {
+        let origin = lab.site(API).serve(async |_| text("ok"));
+        let (_gate, client) = start(gate(lab, "")).await;
+        for version in VERSIONS {
+            for (count, size) in [(150, 10), (1, 64 << 10)] {
+                with_fields(&client, version, count, size).await.unwrap().success();
+            }
+            for (count, size) in [(201, 10), (3, 48 << 10)] {
+                with_fields(&client, version, count, size).await.unwrap().denied(403, "request_too_large");
+            }
+        }
+        assert_eq!(origin.requests().len(), 4);
+    });
+}
+
+#[test]
+fn a_head_too_large_to_parse_is_refused_and_recorded() {
+    sealed(async |lab| {
+        let (gate, client) = start(gate(lab, "")).await;
+        let mut stream = wire(&client, API).await;
+        send(&mut stream, format!("GET / HTTP/1.1\r\nHost: {API}\r\n{}\r\n", "A: b\r\n".repeat(1000))).await;
+        assert!(head(&mut stream).await.starts_with("HTTP/1.1 431"));
+        assert_eq!(
+            gate.wait_for_record(|record| record["host"] == API).await["category"],
+            "request_too_large"
+        );
+        assert_eq!(lab.dns.queries(), []);
+    });
+}
+
+#[test]
+fn an_origins_head_may_be_large_but_not_endless() {
+    sealed(async |lab| {
+        lab.site(WEB).serve(async |request| {
+            let value = "v".repeat(1000);
+            let count = request.uri().query().unwrap().parse().unwrap();
+            respond(200, &vec![("x-field", value.as_str()); count], full("ok"))
+        });
+        let (_gate, client) = start(gate(lab, "")).await;
+        let mut connection = client.h1(WEB).await;
+        assert_eq!(connection.get("/?64").await.headers.get_all("x-field").iter().count(), 64);
+        connection.get("/?1000").await.denied(502, "upstream_failed");
+    });
+}
+
+#[test]
+fn a_connection_past_the_limit_is_told_so_and_the_others_go_on() {
+    sealed(async |lab| {
+        lab.site(WEB).serve(async |_| text("ok"));
+        let (gate, client) = start(gate(lab, "connections: 3")).await;
+        // The harness's own connection may take a moment to be counted out.
+        let admitted = async || {
+            loop {
+                if let Ok(stream) = client.tls(WEB, WEB, Alpn::H1).await {
+                    break Connection::new(stream, Form::Origin, WEB).await;
+                }
+            }
+        };
+        let mut held = Vec::new();
+        for _ in 0..3 {
+            held.push(soon("room", admitted()).await);
+        }
+
+        let curl = client.program("curl").args(["-sS", "http://docs.example/"]).await;
+        assert_eq!(curl.json_lines()[0]["error"]["category"], "unavailable");
+        let refusal = client.tunnel("docs.example:443").await.unwrap_err().to_string();
+        assert!(refusal.starts_with("HTTP/1.1 503"), "{refusal}");
+        let record = gate.wait_for_record(|record| record["category"] == "unavailable").await;
+        assert!(record["reason"].as_str().unwrap().contains("limits.connections"));
+
+        held.pop().unwrap().get("/").await.success();
+        soon("room", admitted()).await.get("/").await.success();
+    });
+}

@@ -1,0 +1,20 @@
+//! The proxy as its clients meet it: real programs, faithful relaying, limits and shutdown.
+
+#![cfg(test)]
+
+mod authority;
+mod base_url;
+mod bodies;
+mod curl;
+mod denials;
+mod drain;
+mod git;
+mod heads;
+mod idle;
+mod kept_connections;
+mod large;
+mod limits;
+mod python;
+mod streams;
+mod support;
+mod websocket;
