@@ -1,0 +1,23 @@
+//! What the gate must stop, hide and record, through the built binary in a sealed network.
+
+#![cfg(test)]
+#![allow(clippy::disallowed_methods, reason = "the tests play the network on both sides of the gate")]
+
+mod admin;
+mod audit_show;
+mod audit_verify;
+mod cookies;
+mod dns;
+mod echoes;
+mod entrances;
+mod full_disk;
+mod identity;
+mod keys;
+mod network;
+mod policy;
+mod record;
+mod redirects;
+mod strangers;
+mod support;
+mod tunnels;
+mod websocket;

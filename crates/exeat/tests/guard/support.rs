@@ -1,0 +1,82 @@
+//! The policies and small steps that several topics share.
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use exeat_lab::{Client, Gate, Lab, Origin, OriginBuilder, text};
+use serde_json::Value;
+
+pub const EXEAT: &str = env!("CARGO_BIN_EXE_exeat");
+pub const PLACEHOLDER: &str = "sk-exeat-placeholder";
+
+/// The agent `bot` reads the web and has no integration.
+pub const READER: &str = "agents: {bot: {reads: public}}\n";
+
+/// It also has `shop`, whose key is a bearer token.
+pub const SHOP: &str = "
+agents: {bot: {integrations: [shop]}}
+integrations:
+  shop: {hosts: [api.shop.example], credential: {env: SHOP_KEY}}
+";
+
+/// Made here, so that no scanner finds a key in the source.
+pub fn key(name: &str) -> String {
+    let tail: String = (0..24u8).map(|i| char::from(b'A' + (i * 7 + name.len() as u8) % 26)).collect();
+    format!("{name}_9{tail}")
+}
+
+pub fn basic(pair: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(pair))
+}
+
+pub fn ok(origin: OriginBuilder) -> Origin {
+    // Over HTTP/2 hyper would send the body for a HEAD too.
+    origin.serve(async |request| text(if request.method() == "HEAD" { "" } else { "ok" }))
+}
+
+/// A running gate that holds `key("shop")`, and a session of `bot`.
+pub async fn start(lab: &Lab, policy: &str) -> (Gate, Client) {
+    with_session(lab.gate(EXEAT, policy)).await
+}
+
+pub async fn with_session(gate: Gate) -> (Gate, Client) {
+    let gate = gate.env("SHOP_KEY", key("shop")).start().await;
+    let client = gate.session("bot").await;
+    (gate, client)
+}
+
+/// A client whose session was made with these options, and that session's id.
+pub async fn session_with(gate: &Gate, options: &[&str]) -> (Client, String) {
+    let made = gate.exeat(&["session", "new", "--json"]).args(options).await;
+    made.success();
+    let session = &made.json_lines()[0];
+    (gate.client().with_token(session["token"].as_str().unwrap()), session["id"].as_str().unwrap().into())
+}
+
+pub fn records(gate: &Gate, kind: &str) -> Vec<Value> {
+    gate.audit().into_iter().filter(|record| record["type"] == kind).collect()
+}
+
+/// Asserts the fields that `expected` names, and no others.
+#[track_caller]
+pub fn assert_fields(found: &Value, expected: Value) {
+    for (name, value) in expected.as_object().unwrap() {
+        assert_eq!(&found[name], value, "`{name}` in {found}");
+    }
+}
+
+#[track_caller]
+pub fn assert_not_dialled(origin: &Origin) {
+    assert_eq!(origin.connections(), [], "{} was dialled", origin.address);
+}
+
+/// Repeats a step that is itself asynchronous until it holds.
+pub async fn until(what: &str, step: impl AsyncFnMut() -> bool) {
+    exeat_lab::soon(what, repeat(step)).await;
+}
+
+pub async fn repeat(mut step: impl AsyncFnMut() -> bool) {
+    while !step().await {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+}
