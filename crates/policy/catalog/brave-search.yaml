@@ -2,6 +2,7 @@ title: Brave Search
 docs:
   - https://github.com/brave/brave-search-cli/tree/main/src
   - https://github.com/brave/brave-search-mcp-server/blob/main/src/BraveAPI/index.ts
+  - https://github.com/brave/brave-search-skills/blob/main/skills/answers/SKILL.md
 note: >-
   Every call is a read. Results are strangers' text, and opening one needs the open web.
 key:

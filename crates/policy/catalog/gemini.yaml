@@ -2,10 +2,12 @@ title: Google Gemini
 docs:
   - https://github.com/googleapis/python-genai/tree/main/google/genai
   - https://docs.cloud.google.com/apis/docs/system-parameters
+  - https://github.com/google-gemini/cookbook/blob/main/quickstarts/file-api/sample.sh
+  - https://developers.googleblog.com/gemini-is-now-accessible-from-the-openai-library
 note: >-
   Running a model is a write, and hosted tools (URL context, search) run where the gate cannot see
-  them. Resumable uploads, which the SDKs' `files.upload` uses, are refused: send files inline or
-  in one multipart request.
+  them. `files.upload` works through the proxy, for uploads begun in this session. It does not on
+  the base-URL route, since the Python SDK drops the base URL's path.
 key:
   env: [GEMINI_API_KEY, GOOGLE_API_KEY]
   prefix: AIza
@@ -42,3 +44,8 @@ endpoints:
       - "DELETE /**"
     closed:
       - "POST /{version}/auth_tokens"
+    uploads:
+      # Files, and documents for file search stores.
+      - after: "POST /upload/**"
+        named_in: {header: x-goog-upload-url}
+        hosts: [generativelanguage.googleapis.com]

@@ -6,8 +6,8 @@ docs:
   - https://github.com/git-lfs/git-lfs/tree/main/docs/api
 note: >-
   A classic token can also write to strangers' public repositories and to gists, so use a
-  fine-grained one. Git LFS can fetch but not push, as its uploads go to presigned URLs that could
-  be anyone's.
+  fine-grained one. Git LFS pushes through the proxy, to the URLs that GitHub named in this session
+  and no others.
 key:
   env: [GH_TOKEN, GITHUB_TOKEN]
   prefix: ghp_
@@ -27,6 +27,11 @@ endpoints:
       # Only asks where objects are kept.
       - "POST /{owner}/{repo}/info/lfs/objects/batch"
       - "POST /{owner}/{repo}/info/lfs/locks/verify"
+    uploads:
+      - after: "POST /{owner}/{repo}/info/lfs/objects/batch"
+        named_in: {field: href}
+        # The object goes to the first, and the client confirms it at the second.
+        hosts: [github-cloud.s3.amazonaws.com, lfs.github.com]
   - host: api.github.com
     slots:
       - {scheme: Bearer}
@@ -90,10 +95,11 @@ endpoints:
   # LFS objects. Their URLs come in a response body, so `redirects` would not cover them.
   - host: github-cloud.githubusercontent.com
     read_only: true
+  - host: media.githubusercontent.com
+    read_only: true
 redirects:
   - release-assets.githubusercontent.com
   - objects.githubusercontent.com
-  - media.githubusercontent.com
   # Workflow logs and artifacts.
   - "*.actions.githubusercontent.com"
   - "*.blob.core.windows.net"

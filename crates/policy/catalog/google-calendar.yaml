@@ -2,6 +2,7 @@ title: Google Calendar
 docs:
   - https://github.com/googleapis/google-api-go-client/blob/main/calendar/v3/calendar-api.json
   - https://docs.cloud.google.com/apis/docs/system-parameters
+  - https://developers.google.com/calendar/v3/reference/calendars/clear
 note: >-
   The key is an OAuth access token, which lasts about an hour and must be renewed outside the
   agent. An event can be mailed to any guest, and a `watch` calls any URL, so prefer

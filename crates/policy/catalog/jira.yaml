@@ -4,8 +4,9 @@ docs:
   - https://confluence.atlassian.com/display/JIRAKB/Run+JQL+search+query+using+Jira+Cloud+REST+API
   - https://github.com/MrRefactoring/jira.js
 note: >-
-  Set `tenant` to the site's name (`acme` for acme.atlassian.net). The client must send the
-  account's email address as the Basic user; OAuth and scoped tokens, which go through
+  Set `tenant` to the site's name (`acme` for acme.atlassian.net). Jira wants the account's email
+  address as the Basic user: `credential: {env: JIRA_API_TOKEN, basic: you@example.com}` sets it,
+  and otherwise the client must send it. OAuth and scoped tokens, which go through
   api.atlassian.com, are not covered.
 key:
   env: [JIRA_API_TOKEN]
@@ -16,7 +17,7 @@ endpoints:
     # Confluence shares the host, under /wiki.
     paths: ["/rest/**"]
     slots:
-      # Jira wants an email address here, which only the client knows.
+      # Jira wants an email address here, which the policy or the client gives.
       - {basic: user}
     key_fields:
       - {query: jwt}
@@ -43,7 +44,9 @@ endpoints:
       - "DELETE /rest/api/{version}/attachment/{attachment}"
       - "DELETE /rest/api/{version}/project/{project}"
       - "POST /rest/api/{version}/project/{project}/delete"
-      - "DELETE /rest/api/{version}/field/{field}"
+      - "DELETE /rest/api/{version}/component/{component}"
+      # A field, or its contexts and options, with the values that issues hold in them.
+      - "DELETE /rest/api/{version}/field/{field}/**"
       - "POST|DELETE /rest/api/{version}/user"
       - "POST /rest/api/{version}/bulk/issues/delete"
       - "POST /rest/api/{version}/redact"

@@ -3,6 +3,8 @@ docs:
   - https://github.com/npm/cli
   - https://github.com/yarnpkg/yarn/blob/master/src/constants.js
   - https://github.com/nodejs/corepack/blob/main/config.json
+  - https://github.com/npm/documentation/blob/main/content/integrations/integrating-npm-with-external-services/using-private-packages-in-a-ci-cd-workflow.mdx
+  - https://github.com/actions/setup-node/blob/main/src/authutil.ts
 note: >-
   The key is needed only for private packages and publishing, and Yarn must then be pointed at
   registry.npmjs.org. Anyone can read what is published, so bind `npm:read` unless the agent makes

@@ -3,6 +3,8 @@ docs:
   - https://github.com/pypi/warehouse/blob/main/warehouse/routes.py
   - https://github.com/pypi/warehouse/blob/main/warehouse/forklift/__init__.py
   - https://github.com/pypi/warehouse/blob/main/warehouse/macaroons/security_policy.py
+  - https://github.com/pypa/twine/blob/main/docs/index.rst
+  - https://github.com/astral-sh/uv/blob/main/docs/guides/package.md
 note: >-
   Installing needs no key; it goes only to uploads. Anyone can read what is published, so bind
   `pypi:read` unless the agent makes releases.

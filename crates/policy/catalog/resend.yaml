@@ -24,6 +24,7 @@ endpoints:
       - "POST /events/send"
     closed:
       - "POST /api-keys"
+      # Grants are listed and revoked by GET and DELETE, which stay open.
       - "POST /oauth/**"
       # Each answers with the signing secret.
       - "POST /webhooks"

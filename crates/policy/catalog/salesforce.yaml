@@ -4,6 +4,8 @@ docs:
   - https://developer.salesforce.com/docs/platform/api-rest/guide/resources-search-parameterized.html
   - https://github.com/jsforce/jsforce/tree/main/src
   - https://github.com/simple-salesforce/simple-salesforce/blob/master/simple_salesforce/api.py
+  - https://developer.salesforce.com/docs/platform/api-rest/guide/resources-composite-batch.md
+  - https://developer.salesforce.com/docs/platform/graphql/guide/requests-and-responses.md
 note: >-
   Set `tenant` to the My Domain name (`acme`, or `acme--dev.sandbox`); the key is an access token,
   renewed outside the agent. Composite requests and Apex can do whatever the user may, closed

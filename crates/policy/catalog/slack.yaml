@@ -3,9 +3,12 @@ docs:
   - https://github.com/slackapi/python-slack-sdk/blob/main/slack_sdk/web/client.py
   - https://github.com/slackapi/python-slack-sdk/blob/main/slack_sdk/web/internal_utils.py
   - https://github.com/slackapi/node-slack-sdk/blob/main/packages/web-api/src/methods.ts
+  - https://github.com/slackapi/python-slack-sdk/blob/main/README.md
+  - https://github.com/slackapi/node-slack-sdk/blob/main/README.md
 note: >-
-  Incoming webhooks, file uploads and Socket Mode are refused, as their URLs could belong to any
-  workspace. Slack fetches the links in a message to preview them, where the gate cannot see it.
+  Incoming webhooks and Socket Mode are refused, as their URLs could belong to any workspace. Files
+  upload through the proxy, to the URLs that Slack named in this session. Slack fetches the links in
+  a message to preview them, where the gate cannot see it.
 key:
   env: [SLACK_BOT_TOKEN, SLACK_TOKEN]
   prefix: xoxb-
@@ -89,6 +92,10 @@ endpoints:
       # Each answers with a WebSocket URL that needs no token.
       - "* /api/apps.connections.open/**"
       - "* /api/rtm.*/**"
+    uploads:
+      - after: "GET|POST /api/files.getUploadURLExternal"
+        named_in: {field: upload_url}
+        hosts: [files.slack.com]
   - host: files.slack.com
     paths: ["/files-pri/**", "/files-tmb/**"]
     read_only: true

@@ -2,6 +2,7 @@ title: Stripe
 docs:
   - https://github.com/stripe/stripe-node/tree/master/src/resources
   - https://github.com/stripe/stripe-node/blob/master/src/stripe.core.ts
+  - https://docs.stripe.com/cli/api_keys.md
 note: >-
   Use a restricted key, since even an update can change what a customer is billed. The Python SDK
   trusts only its own CA bundle, so give it the base-URL route.
