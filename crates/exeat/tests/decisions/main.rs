@@ -1,0 +1,14 @@
+//! What the built binary decides and prints, with a made-up home and no sockets.
+
+#![cfg(test)]
+
+mod addresses;
+mod case_files;
+mod check;
+mod commands;
+mod conformance;
+mod file_forms;
+mod fixes;
+mod home;
+mod policy_errors;
+mod policy_places;

@@ -1,0 +1,136 @@
+//! A policy that is wrong, or that promises what nothing enforces, is refused at its line.
+
+use serde_json::json;
+
+use crate::home::{Home, assert_none};
+
+/// Places to add a line to. Each is a sound policy as it stands.
+const TOP: &str = "agents: {a: {}}\n";
+const AGENT: &str = "# A comment.\n\nagents:\n  a:\n    plain_http: false\n    ";
+const OWN: &str = "agents: {a: {integrations: [own]}}\nintegrations:\n  own:\n    hosts: [own.example]\n    ";
+const SERVICES: &str = "agents: {a: {}}\nintegrations:\n  stripe: {}\n  ";
+const INSPECT: &str = "agents: {a: {}}\ninspect:\n  internal_domains: []\n  ";
+const NETWORK: &str = "agents: {a: {}}\nnetwork:\n  fake_ip_ranges: []\n  ";
+
+/// Each row has a place, the wrong line, and words of the message.
+fn assert_refused(rows: &[(&str, &str, &str)]) {
+    assert_none(rows.iter().filter_map(|&(place, line, words)| {
+        let ran = Home::with_policy(format!("{place}{line}\n")).run(&["check", "https://docs.example/"]);
+        let number = format!("policy.yaml:{}:", place.matches('\n').count() + 1);
+        // The message alone, since the line that is shown below it has the words too.
+        let says_why = ran.stderr.lines().next().is_some_and(|message| message.contains(words));
+        (!says_why || !ran.is_error(&[&number, line])).then(|| format!("{line}: {ran:?}"))
+    }));
+}
+
+#[test]
+fn an_unknown_key_shows_its_line_and_the_nearest_key() {
+    assert_refused(&[
+        (TOP, "integration: {}", "nearest is `integrations`"),
+        (TOP, "netwrok: {}", "nearest is `network`"),
+        (AGENT, "deny_host: [a.example]", "nearest is `deny_hosts`"),
+        (AGENT, "denyHosts: [a.example]", "nearest is `deny_hosts`"),
+        (AGENT, "READS: public", "nearest is `reads`"),
+        (OWN, "method: [GET]", "nearest is `methods`"),
+        (OWN, "credentials: {env: A}", "nearest is `credential`"),
+        (OWN, "credential: {env: A, heder: B}", "nearest is `header`"),
+        (INSPECT, "internal-domains: []", "nearest is `internal_domains`"),
+        (NETWORK, "resolver: []", "nearest is `resolvers`"),
+        (AGENT, "integrations: [gihub]", "nearest is `github`"),
+        (AGENT, "integrations: ['GitHub:read']", "nearest is `github`"),
+    ]);
+}
+
+#[test]
+fn a_wrong_value_shows_its_line_and_what_would_be_right() {
+    assert_refused(&[
+        (TOP, "version: 2", "version 1"),
+        (TOP, "agents: {b: {}}", "agents"),
+        (AGENT, "plain_http: true", "plain_http"),
+        (AGENT, "reads: none", "integrations"),
+        (AGENT, "integrations: ['github:write']", "NAME:read"),
+        (AGENT, "integrations: [github, 'github:read']", "twice"),
+        (AGENT, "integrations: [jira]", "tenant"),
+        (AGENT, "integrations: [salesforce]", "tenant"),
+        (AGENT, "deny_hosts: ['https://a.example/']", "not a host"),
+        (AGENT, "deny_hosts: ['*a.example']", "not a host"),
+        (AGENT, "deny_hosts: [bücher.example]", "xn--"),
+        (OWN, "methods: [GTE]", "GET"),
+        (OWN, "private_addresses: [10.0.0.0/33]", "10.20.0.0/16"),
+        (OWN, "credential: {env: A, file: b}", "either"),
+        (OWN, "credential: {env: $A}", "name of a variable"),
+        (OWN, "credential: {env: A, header: Host}", "Host"),
+        (SERVICES, "own: {hosts: ['*.com']}", "top-level"),
+        (SERVICES, "own: {hosts: ['http://own.example']}", "HTTPS"),
+        (SERVICES, "own: {hosts: ['own.example:8443']}", "443"),
+        (SERVICES, "own: {hosts: [own.example/v1]}", "path"),
+        (SERVICES, "own: {hosts: [own.internal]}", "private_addresses"),
+        (SERVICES, "own: {hosts: [10.0.0.7]}", "private_addresses"),
+        (SERVICES, "own: {hosts: ['*.a.example'], private_addresses: [10.0.0.7]}", "exact host"),
+        (SERVICES, "github: {hosts: [a.example]}", "catalog"),
+        (SERVICES, "jira: {tenant: '*'}", "label"),
+        (SERVICES, "debian: {credential: {env: A}}", "no credential"),
+        (NETWORK, "resolvers: [dns.example]", "address"),
+    ]);
+}
+
+#[test]
+fn a_field_that_nothing_enforces_yet_is_refused() {
+    assert_refused(&[
+        (TOP, "purposes: {docs: {max_redirects: 5}}", "purposes"),
+        (TOP, "store: redis://cache.example:6379", "store"),
+        (TOP, "evidence: key", "evidence"),
+        (AGENT, "images: []", "images"),
+        (AGENT, "links: []", "links"),
+        (AGENT, "on_injection: block", "on_injection"),
+        (AGENT, "sanitize_answers: all", "sanitize_answers"),
+        (AGENT, "purposes: [docs]", "purposes"),
+        (AGENT, "budgets: {requests: 10/minute}", "budgets"),
+        (OWN, "rules: [{match: POST /a, action: deny}]", "rules"),
+        (OWN, "sensitive: true", "sensitive"),
+        (OWN, "findings: {secret: block}", "findings"),
+        (OWN, "credential: agent", "env"),
+        (OWN, "api: openai", "openai"),
+        (OWN, "api: anthropic", "anthropic"),
+        (OWN, "api: gemini", "gemini"),
+        (OWN, "api: mcp", "mcp"),
+        (INSPECT, "secrets: [{env: A}]", "secrets"),
+        (INSPECT, "canaries: [{file: a}]", "canaries"),
+        (INSPECT, "patterns: []", "patterns"),
+        (NETWORK, "parent_proxy: http://proxy.example:3128", "parent_proxy"),
+    ]);
+}
+
+#[test]
+fn an_empty_list_denies() {
+    let own = |settings: &str| {
+        format!(
+            "agents: {{a: {{integrations: [own], reads: integrations}}}}\nintegrations: {{own: {settings}}}"
+        )
+    };
+    let case = json!({"url": "https://own.example/", "resolves_to": ["10.0.0.7"], "expect": "block"});
+    Home::with_policy(own("{hosts: [own.example], private_addresses: []}")).meets(&[case], &[]);
+    for policy in [
+        own("{hosts: []}"),
+        own("{hosts: [own.example], methods: []}"),
+        "agents: {a: {integrations: [], reads: integrations}}".into(),
+    ] {
+        Home::with_policy(policy).run(&["check", "https://own.example/"]).exits(1);
+    }
+    Home::with_policy("agents: {}").run(&["check", "https://own.example/"]).fails(&["agent"]);
+}
+
+#[test]
+fn a_key_left_without_a_value_never_takes_the_wider_default() {
+    let rows = [(OWN, "methods:"), (OWN, "methods: null"), (AGENT, "reads:"), (AGENT, "reads: ~")];
+    assert_none(rows.into_iter().filter_map(|(place, line)| {
+        let ran = Home::with_policy(format!("{place}{line}\n")).run(&["check", "https://own.example/"]);
+        (!matches!(ran.status, Some(1 | 2))).then(|| format!("{line}: {ran:?}"))
+    }));
+}
+
+#[test]
+fn a_second_document_is_not_silently_dropped() {
+    let home = Home::with_policy("agents: {a: {}}\n---\nagents: {a: {reads: integrations}}\n");
+    home.run(&["check", "https://docs.example/"]).fails(&["policy.yaml"]);
+}
