@@ -1,0 +1,7 @@
+//! The policy crate against IANA's tables, its own catalog, and generated input.
+
+#![cfg(test)]
+
+mod catalog;
+mod iana;
+mod properties;
