@@ -7,10 +7,11 @@ mod line;
 mod log;
 mod read;
 mod record;
+mod tail;
 mod verify;
 
 pub use checkpoint::{PublicKey, Signer};
-pub use log::{EventId, Log};
+pub use log::{EventId, Log, Pending};
 pub use read::{Entry, Reader};
 pub use record::{Kind, Record};
 pub use verify::{Broken, Sound, verify};

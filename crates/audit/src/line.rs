@@ -10,11 +10,11 @@ pub const BEFORE_FIRST: Hash = [b'0'; 64];
 const OPENING: &[u8] = b",\"hash\":\"";
 const CLOSING: &[u8] = b"\"}\n";
 
-/// Ends `line`, a JSON object not yet closed, with its hash.
-pub fn seal(previous: &Hash, line: &mut Vec<u8>) -> Hash {
-    let hash = chain(previous, line);
+/// Ends the line that begins at `start`, a JSON object not yet closed, with its hash.
+pub fn seal(previous: &Hash, lines: &mut Vec<u8>, start: usize) -> Hash {
+    let hash = chain(previous, lines.split_at(start).1);
     for part in [OPENING, &hash, CLOSING] {
-        line.extend_from_slice(part);
+        lines.extend_from_slice(part);
     }
     hash
 }

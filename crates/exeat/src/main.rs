@@ -14,6 +14,9 @@ use clap::{Parser, Subcommand};
 use crate::commands::{Status, audit, catalog, check, init, serve, session};
 use crate::places::Common;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// An egress firewall for AI agents: they read the web, write only to their integrations, and never hold a key.
 #[derive(Parser)]
 #[command(

@@ -19,7 +19,7 @@ use crate::intent::Intent;
 use crate::own::OwnAddresses;
 use crate::payload::{self, Payload};
 use crate::permit::Permit;
-use crate::record::{Recorded, Subject};
+use crate::record::{Recorded, Recorder, Subject};
 use crate::response::{Reply, Screened};
 use crate::sessions::Sessions;
 use crate::upstream::Reuse;
@@ -30,7 +30,7 @@ const READ_UNASKED: u64 = 128 << 10;
 
 pub struct Gate {
     config: LiveConfig,
-    log: Arc<Log>,
+    recorder: Arc<Recorder>,
     sessions: Sessions,
     own: OwnAddresses,
     digest_key: [u8; 32],
@@ -61,7 +61,7 @@ impl Gate {
         own.refresh();
         Ok(Arc::new(Self {
             config,
-            log: log.into(),
+            recorder: Recorder::start(log),
             sessions,
             own,
             digest_key,
@@ -93,7 +93,7 @@ impl Gate {
     }
 
     pub fn is_healthy(&self) -> bool {
-        !self.log.is_failing()
+        !self.recorder.log.is_failing()
     }
 
     /// To be called about once a second, where blocking does no harm. Fails if the record does.
@@ -101,13 +101,13 @@ impl Gate {
         let config = self.config();
         config.upstream.close_idle();
         self.own.refresh();
-        self.log.set_rotation(config.policy.limits.audit_file);
-        self.log.checkpoint()
+        self.recorder.log.set_rotation(config.policy.limits.audit_file);
+        self.recorder.log.checkpoint()
     }
 
     /// Seals the record. Nothing is allowed afterwards.
     pub fn close(&self) -> io::Result<()> {
-        self.log.close()
+        self.recorder.log.close()
     }
 
     /// Records what an entrance could not even translate into a request.
@@ -119,7 +119,7 @@ impl Gate {
         denial: Denial,
     ) -> Denial {
         Subject { entrance, session, target, ..Subject::default() }.refuse(
-            &self.log,
+            &self.recorder,
             &self.config().policy.digest,
             denial,
         )
@@ -170,7 +170,7 @@ impl Gate {
                 if !awaits_leave {
                     payload::discard(body);
                 }
-                return Err(subject.refuse(&self.log, &config.policy.digest, denial));
+                return Err(subject.refuse(&self.recorder, &config.policy.digest, denial));
             }
         };
 
@@ -201,7 +201,7 @@ impl Gate {
         intent: &Intent,
         reuse: Reuse,
     ) -> Result<Screened, Stopped> {
-        let refused = |denial| Stopped::Finally(subject.refuse(&self.log, &config.policy.digest, denial));
+        let refused = |denial| Stopped::Finally(subject.refuse(&self.recorder, &config.policy.digest, denial));
         let context = self.context(config, session).map_err(refused)?;
         let decision = decide(context, intent).map_err(refused)?;
         let route = decision.route();
@@ -215,14 +215,12 @@ impl Gate {
 
         let body_digest = self.digest(&decision.outbound().payload).await.map_err(refused)?;
         let mut recorded = Recorded::write(
-            &self.log,
+            &self.recorder,
             subject,
             &intent.target,
             &decision,
             &config.policy.digest,
-            body_digest,
-        )
-        .map_err(Stopped::Finally)?;
+            body_digest).await.map_err(Stopped::Finally)?;
 
         let permit = Permit::issue(config, context, intent, decision, &mut recorded, key.as_deref()).await;
         let permit = permit.map_err(|denial| Stopped::Finally(recorded.fail(denial)))?;

@@ -10,12 +10,37 @@ use exeat_policy::Target;
 use exeat_store::Token;
 use http::{HeaderValue, Method, StatusCode};
 
+use tokio::sync::Notify;
+use tokio::task::yield_now;
+
 use crate::decide::Decision;
 use crate::{Category, Denial, LiveSession};
 
 /// A longer path is cut, so that a request cannot choose how much of the disk it takes.
 const MAX_PATH: usize = 1024;
 const MAX_LABEL: usize = 128;
+
+/// The log, and the task that writes outcomes out once the requests that are ready have had their turn.
+pub(crate) struct Recorder {
+    pub log: Log,
+    has_outcomes: Notify,
+}
+
+impl Recorder {
+    pub fn start(log: Log) -> Arc<Self> {
+        let recorder = Arc::new(Self { log, has_outcomes: Notify::new() });
+        let writer = recorder.clone();
+        tokio::spawn(async move {
+            loop {
+                writer.has_outcomes.notified().await;
+                yield_now().await;
+                // What has left cannot be called back. The log now counts as failing, which `healthz` shows.
+                let _ = writer.log.flush();
+            }
+        });
+        recorder
+    }
+}
 
 /// Who asked for what, as far as that is known.
 #[derive(Clone, Default)]
@@ -53,10 +78,10 @@ impl Subject {
     }
 
     /// The denial stands even if it cannot be written.
-    pub fn refuse(&self, log: &Log, policy_digest: &str, denial: Denial) -> Denial {
+    pub fn refuse(&self, Recorder { log, .. }: &Recorder, policy_digest: &str, denial: Denial) -> Denial {
         let record =
             Record { action: Some("block".into()), policy: Some(policy_digest.into()), ..self.record() };
-        Denial { event: log.decision(&explained(record, &denial)).ok(), ..denial }
+        Denial { event: log.decision(&explained(record, &denial)).and_then(|pending| log.commit(pending)).ok(), ..denial }
     }
 }
 
@@ -81,8 +106,8 @@ fn explained<'a>(record: Record<'a>, denial: &'a Denial) -> Record<'a> {
 /// Proof that an allowed request is on the record: the resolver asks for it. Its outcome is written
 /// exactly once, however the request ends.
 pub(crate) struct Recorded {
-    log: Arc<Log>,
-    subject: Subject,
+    recorder: Arc<Recorder>,
+ subject: Subject,
     target: Target,
     event: EventId,
     started: Instant,
@@ -103,8 +128,7 @@ pub(crate) struct Outcome {
 }
 
 impl Recorded {
-    pub fn write(
-        log: &Arc<Log>,
+    pub async fn write(recorder: &Arc<Recorder>,
         subject: &Subject,
         target: &Target,
         decision: &Decision<'_>,
@@ -124,9 +148,10 @@ impl Recorded {
         };
         let unwritable =
             |error| Denial::new(Category::Unavailable, format!("the record cannot be written: {error}"));
-        Ok(Self {
-            event: log.decision(&record).map_err(unwritable)?,
-            log: log.clone(),
+        let pending = recorder.log.decision(&record).map_err(unwritable)?;
+        // Lets the other requests that are ready add their decisions to the same write.
+        yield_now().await;
+        Ok(Self { event: recorder.log.commit(pending).map_err(unwritable)?, recorder: recorder.clone(),
             subject: subject.clone(),
             target: target.clone(),
             started: Instant::now(),
@@ -175,8 +200,9 @@ impl Recorded {
             Some(denial) => explained(record, denial),
             None => record,
         };
-        // What has left cannot be called back. The log now counts as failing, which `healthz` shows.
-        let _ = self.log.outcome(self.event, &record);
+        if self.recorder.log.outcome(self.event, &record).is_ok() {
+            self.recorder.has_outcomes.notify_one();
+        }
     }
 }
 
