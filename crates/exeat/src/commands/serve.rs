@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use exeat_gate::{Config, ConfigError, Gate, LiveConfig};
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
+use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::Status;
@@ -43,7 +44,10 @@ pub fn run(args: &Args, common: &Common) -> Result<Status> {
     let most = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
 
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    // With one core there is nothing to share work with, and the simpler scheduler costs less.
+    let has_one_core = std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
+    let mut builder = if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    let runtime = builder.enable_all().build()?;
     let gate = runtime.block_on(serve(args, common))?;
     // Cuts what is still open, which writes those outcomes before the record is sealed.
     drop(runtime);

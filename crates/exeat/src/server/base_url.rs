@@ -1,7 +1,10 @@
 //! `/to/INTEGRATION/…`: a base URL for SDKs, which then need neither a proxy setting nor our CA.
 
+use std::borrow::Cow;
+
 use exeat_gate::{Address, Caller, Denial, Reply};
-use exeat_policy::{Readings, Target};
+use exeat_policy::{PLACEHOLDER_MARK, Readings, Target};
+use exeat_store::Token;
 use http::header::{self, HeaderValue};
 use http::uri::PathAndQuery;
 use http::{Request, Response};
@@ -15,7 +18,13 @@ const ENTRANCE: &str = "base-url";
 pub async fn exchange(server: &Server, mut request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
     let caller =
         Caller { session: identity::of_direct_client(server, ENTRANCE, &request)?, entrance: ENTRANCE };
-    let (name, path_and_query) = split(request.uri().path_and_query().map_or("", PathAndQuery::as_str));
+    // Wherever the token stood it becomes a plain placeholder, so it cannot travel on by any route.
+    let (name, path_and_query) = split(&without_tokens(request.uri().path_and_query().map_or("", PathAndQuery::as_str)));
+    for value in request.headers_mut().values_mut() {
+        if let Ok(Cow::Owned(text)) = value.to_str().map(without_tokens) {
+            *value = text.try_into().unwrap_or(HeaderValue::from_static(PLACEHOLDER_MARK));
+        }
+    }
     // It names this listener.
     request.headers_mut().remove(header::HOST);
     let address = Address::Integration { name: name.clone(), path_and_query };
@@ -24,6 +33,10 @@ pub async fn exchange(server: &Server, mut request: Request<Incoming>) -> Result
         *location = through_gate(server, &name, location).unwrap_or(location.clone());
     }
     Ok(response)
+}
+
+fn without_tokens(text: &str) -> Cow<'_, str> {
+    Token::find(text).map_or(text.into(), |token| text.replace(token.as_str(), PLACEHOLDER_MARK).into())
 }
 
 fn split(path_and_query: &str) -> (String, PathAndQuery) {
