@@ -65,7 +65,8 @@ impl Log {
             covered: 0.into(),
         };
         // Before the log itself, so that a log without a checkpoint file has always lost it.
-        Latest::new(&log.signer, &log.chain, 0, line::text(&line::BEFORE_FIRST), false).write(folder, &log.chain)?;
+        Latest::new(&log.signer, &log.chain, 0, line::text(&line::BEFORE_FIRST), false)
+            .write(folder, &log.chain)?;
         log.tail_with_room()?.write()?;
         Ok(log)
     }
@@ -126,7 +127,12 @@ impl Log {
             }
         }
         let mut tail = self.tail_with_room()?;
-        let claim = Claim { role: Role::Line, chain: &self.chain, seq: tail.made.seq, hash: line::text(&tail.made.hash) };
+        let claim = Claim {
+            role: Role::Line,
+            chain: &self.chain,
+            seq: tail.made.seq,
+            hash: line::text(&tail.made.hash),
+        };
         let signature = self.signer.sign(&claim);
         tail.add(Kind::Checkpoint, None, &json!({"signature": signature}))?;
         tail.write()?;
@@ -135,7 +141,8 @@ impl Log {
         drop(tail);
 
         unsynced.iter().try_for_each(|file| file.sync_data())?;
-        Latest::new(&self.signer, &self.chain, last.seq, line::text(&last.hash), closing).write(&self.folder, &self.chain)?;
+        Latest::new(&self.signer, &self.chain, last.seq, line::text(&last.hash), closing)
+            .write(&self.folder, &self.chain)?;
         *covered = last.seq;
         Ok(())
     }

@@ -59,15 +59,23 @@ impl Tail {
         self.file.as_ref().map(|_| self.length + self.waiting.len() as u64)
     }
 
-    pub fn add(&mut self, kind: Kind, event: Option<EventId>, fields: &impl Serialize) -> io::Result<EventId> {
+    pub fn add(
+        &mut self,
+        kind: Kind,
+        event: Option<EventId>,
+        fields: &impl Serialize,
+    ) -> io::Result<EventId> {
         let (seq, start) = (self.made.seq + 1, self.waiting.len());
         let event = event.unwrap_or(EventId { chain: self.chain, seq });
         let time = humantime::format_rfc3339_millis(SystemTime::now().max(UNIX_EPOCH));
         let lines = &mut self.waiting;
-        let composed = write!(lines, r#"{{"seq":{seq},"time":"{time}","type":"{}","event":"{event}""#, kind.as_str());
+        let composed =
+            write!(lines, r#"{{"seq":{seq},"time":"{time}","type":"{}","event":"{event}""#, kind.as_str());
         // The fields join this object: their opening brace becomes a comma and their closing one goes.
         let joint = lines.len();
-        composed.and_then(|()| Ok(serde_json::to_writer(&mut *lines, fields)?)).inspect_err(|_| lines.truncate(start))?;
+        composed
+            .and_then(|()| Ok(serde_json::to_writer(&mut *lines, fields)?))
+            .inspect_err(|_| lines.truncate(start))?;
         lines.pop();
         match lines.get_mut(joint..) {
             Some([brace, _, ..]) => *brace = b',',
@@ -84,7 +92,8 @@ impl Tail {
         }
         let written = self.mend().and_then(|mut file| file.write_all(&self.waiting));
         if written.is_ok() {
-            (self.written, self.length, self.is_failing) = (self.made, self.length + self.waiting.len() as u64, false);
+            (self.written, self.length, self.is_failing) =
+                (self.made, self.length + self.waiting.len() as u64, false);
         } else {
             (self.made, self.failures, self.is_failing) = (self.written, self.failures + 1, true);
         }

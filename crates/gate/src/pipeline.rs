@@ -201,7 +201,8 @@ impl Gate {
         intent: &Intent,
         reuse: Reuse,
     ) -> Result<Screened, Stopped> {
-        let refused = |denial| Stopped::Finally(subject.refuse(&self.recorder, &config.policy.digest, denial));
+        let refused =
+            |denial| Stopped::Finally(subject.refuse(&self.recorder, &config.policy.digest, denial));
         let context = self.context(config, session).map_err(refused)?;
         let decision = decide(context, intent).map_err(refused)?;
         let route = decision.route();
@@ -220,7 +221,10 @@ impl Gate {
             &intent.target,
             &decision,
             &config.policy.digest,
-            body_digest).await.map_err(Stopped::Finally)?;
+            body_digest,
+        )
+        .await
+        .map_err(Stopped::Finally)?;
 
         let permit = Permit::issue(config, context, intent, decision, &mut recorded, key.as_deref()).await;
         let permit = permit.map_err(|denial| Stopped::Finally(recorded.fail(denial)))?;

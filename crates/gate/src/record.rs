@@ -81,7 +81,10 @@ impl Subject {
     pub fn refuse(&self, Recorder { log, .. }: &Recorder, policy_digest: &str, denial: Denial) -> Denial {
         let record =
             Record { action: Some("block".into()), policy: Some(policy_digest.into()), ..self.record() };
-        Denial { event: log.decision(&explained(record, &denial)).and_then(|pending| log.commit(pending)).ok(), ..denial }
+        Denial {
+            event: log.decision(&explained(record, &denial)).and_then(|pending| log.commit(pending)).ok(),
+            ..denial
+        }
     }
 }
 
@@ -107,7 +110,7 @@ fn explained<'a>(record: Record<'a>, denial: &'a Denial) -> Record<'a> {
 /// exactly once, however the request ends.
 pub(crate) struct Recorded {
     recorder: Arc<Recorder>,
- subject: Subject,
+    subject: Subject,
     target: Target,
     event: EventId,
     started: Instant,
@@ -128,7 +131,8 @@ pub(crate) struct Outcome {
 }
 
 impl Recorded {
-    pub async fn write(recorder: &Arc<Recorder>,
+    pub async fn write(
+        recorder: &Arc<Recorder>,
         subject: &Subject,
         target: &Target,
         decision: &Decision<'_>,
@@ -151,7 +155,9 @@ impl Recorded {
         let pending = recorder.log.decision(&record).map_err(unwritable)?;
         // Lets the other requests that are ready add their decisions to the same write.
         yield_now().await;
-        Ok(Self { event: recorder.log.commit(pending).map_err(unwritable)?, recorder: recorder.clone(),
+        Ok(Self {
+            event: recorder.log.commit(pending).map_err(unwritable)?,
+            recorder: recorder.clone(),
             subject: subject.clone(),
             target: target.clone(),
             started: Instant::now(),

@@ -19,7 +19,8 @@ pub async fn exchange(server: &Server, mut request: Request<Incoming>) -> Result
     let caller =
         Caller { session: identity::of_direct_client(server, ENTRANCE, &request)?, entrance: ENTRANCE };
     // Wherever the token stood it becomes a plain placeholder, so it cannot travel on by any route.
-    let (name, path_and_query) = split(&without_tokens(request.uri().path_and_query().map_or("", PathAndQuery::as_str)));
+    let (name, path_and_query) =
+        split(&without_tokens(request.uri().path_and_query().map_or("", PathAndQuery::as_str)));
     for value in request.headers_mut().values_mut() {
         if let Ok(Cow::Owned(text)) = value.to_str().map(without_tokens) {
             *value = text.try_into().unwrap_or(HeaderValue::from_static(PLACEHOLDER_MARK));
