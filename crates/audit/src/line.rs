@@ -8,12 +8,12 @@ pub type Hash = [u8; 64];
 pub const BEFORE_FIRST: Hash = [b'0'; 64];
 
 const OPENING: &[u8] = b",\"hash\":\"";
-const CLOSING: &[u8] = b"\"}\n";
+const CLOSING: &[u8] = b"\"}";
 
 /// Ends the line that begins at `start`, a JSON object not yet closed, with its hash.
 pub fn seal(previous: &Hash, lines: &mut Vec<u8>, start: usize) -> Hash {
     let hash = chain(previous, lines.split_at(start).1);
-    for part in [OPENING, &hash, CLOSING] {
+    for part in [OPENING, &hash, CLOSING, b"\n"] {
         lines.extend_from_slice(part);
     }
     hash
@@ -21,7 +21,8 @@ pub fn seal(previous: &Hash, lines: &mut Vec<u8>, start: usize) -> Hash {
 
 /// The hash of `line`, if it is whole and follows `previous`.
 pub fn follow(previous: &Hash, line: &[u8]) -> Option<Hash> {
-    let (start, claimed) = line.strip_suffix(CLOSING)?.split_last_chunk()?;
+    let (start, claimed) =
+        line.strip_suffix(b"\n").unwrap_or(line).strip_suffix(CLOSING)?.split_last_chunk()?;
     (chain(previous, start.strip_suffix(OPENING)?) == *claimed).then_some(*claimed)
 }
 

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::{Claim, Latest, Role};
@@ -123,7 +124,8 @@ impl Walk<'_> {
         if self.torn {
             return Err("the file before this one ends in half a line".into());
         }
-        if !line.ends_with(b"\n") {
+        // Other readers would take a whole record for one, newline or not.
+        if !line.ends_with(b"\n") && serde_json::from_slice::<IgnoredAny>(line).is_err() {
             self.torn = true;
             return Ok(());
         }

@@ -33,10 +33,10 @@ impl Config {
         Ok(Policy::parse(&fs::read(path).map_err(unreadable).map_err(ConfigError::Other)?, path)?)
     }
 
-    fn load(path: &Path) -> Result<Arc<Self>, ConfigError> {
+    fn load(path: &Path, is_start: bool) -> Result<Arc<Self>, ConfigError> {
         let policy = Self::read_policy(path)?;
         Ok(Arc::new(Self {
-            keys: Keyring::load(&policy).map_err(ConfigError::Other)?,
+            keys: Keyring::load(&policy, is_start).map_err(ConfigError::Other)?,
             resolver: Resolver::new(&policy.network.resolvers).map_err(ConfigError::Other)?,
             upstream: Upstream::new(policy.network.extra_roots.as_deref()).map_err(ConfigError::Other)?,
             policy,
@@ -62,12 +62,12 @@ pub struct LiveConfig {
 
 impl LiveConfig {
     pub fn load(path: &Path, on_reload: OnReload) -> Result<Self, ConfigError> {
-        Ok(Self { file: Watched::new(path, Config::load)?, on_reload })
+        Ok(Self { file: Watched::new(path, |path| Config::load(path, true))?, on_reload })
     }
 
     /// The last policy that was good.
     pub fn current(&self) -> Arc<Config> {
-        self.file.get(|path, old| match Config::load(path) {
+        self.file.get(|path, old| match Config::load(path, false) {
             Ok(new) => {
                 (self.on_reload)(Ok(&new));
                 new

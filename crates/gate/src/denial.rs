@@ -45,6 +45,8 @@ pub struct Denial {
     pub reason: String,
     /// The narrowest change of policy that would allow the request.
     pub fix: Option<String>,
+    /// That change as a binding, where it is one: `NAME`, with `@TENANT` and `:read` as needed.
+    pub binding: Option<Box<str>>,
     pub event: Option<EventId>,
     /// Something broke, and no rule was at work: trying again may help.
     pub is_failure: bool,
@@ -54,7 +56,7 @@ impl Denial {
     pub fn new(category: Category, reason: impl Into<String>) -> Self {
         let is_failure =
             matches!(category, Category::DeadlineExceeded | Category::UpstreamFailed | Category::Unavailable);
-        Self { category, reason: reason.into(), fix: None, event: None, is_failure }
+        Self { category, reason: reason.into(), fix: None, binding: None, event: None, is_failure }
     }
 
     pub(crate) fn with_fix(self, fix: impl Into<String>) -> Self {

@@ -65,8 +65,9 @@ enum Held {
 pub(crate) struct Keyring(HashMap<String, Held>);
 
 impl Keyring {
-    /// Fails if a key that the policy names is not there.
-    pub fn load(policy: &Policy) -> Result<Self, String> {
+    /// Fails if a key that the policy names is not there. Only at the start does that go for a file:
+    /// a withdrawn key must not keep a later policy from applying.
+    pub fn load(policy: &Policy, is_start: bool) -> Result<Self, String> {
         let mut keys = HashMap::new();
         for (name, integration) in policy.integrations() {
             let prefix = &integration.placeholder_prefix;
@@ -80,7 +81,11 @@ impl Keyring {
                     Some(Key::from_env(name, prefix).unwrap_or_else(unset).map(Held::Fixed))
                 }
                 Some(KeySource::File(path)) => {
-                    Some(Watched::new(path, |path| Key::from_file(path, prefix).map(Ok)).map(Held::File))
+                    let read = |path: &Path| match Key::from_file(path, prefix) {
+                        Err(problem) if is_start => Err(problem),
+                        read => Ok(read),
+                    };
+                    Some(Watched::new(path, read).map(Held::File))
                 }
             };
             let held = held.transpose().map_err(|problem| format!("integration `{name}`: {problem}"))?;

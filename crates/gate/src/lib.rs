@@ -10,6 +10,7 @@ mod check;
 mod config;
 mod decide;
 mod denial;
+mod forward;
 mod given;
 mod intent;
 mod keys;

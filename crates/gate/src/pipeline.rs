@@ -13,6 +13,8 @@ use http::{Method, Request, Response, StatusCode, header};
 use http_body::Body;
 use hyper::upgrade::OnUpgrade;
 
+use tokio_util::sync::CancellationToken;
+
 use crate::config::{Config, ConfigError, LiveConfig};
 use crate::decide::{self, Context, Route, decide};
 use crate::intent::Intent;
@@ -29,6 +31,8 @@ use crate::{Address, BodyError, Caller, Category, Denial, LiveSession, websocket
 const READ_UNASKED: u64 = 128 << 10;
 
 pub struct Gate {
+    /// Cancelled to shut down: requests under way may finish, and what has no end of its own is closed.
+    pub draining: CancellationToken,
     config: LiveConfig,
     recorder: Arc<Recorder>,
     sessions: Sessions,
@@ -60,6 +64,7 @@ impl Gate {
         let own = OwnAddresses::new(listeners);
         own.refresh();
         Ok(Arc::new(Self {
+            draining: CancellationToken::new(),
             config,
             recorder: Recorder::start(log),
             sessions,
@@ -93,7 +98,7 @@ impl Gate {
     }
 
     pub fn is_healthy(&self) -> bool {
-        !self.recorder.log.is_failing()
+        !self.recorder.log.is_failing() && !self.draining.is_cancelled()
     }
 
     /// To be called about once a second, where blocking does no harm. Fails if the record does.
@@ -187,8 +192,12 @@ impl Gate {
         }
         let (gate, session) = (self.clone(), caller.session.clone());
         let upgrade = upgrade.filter(|_| decide::wants_websocket(&intent.head.headers));
-        let still_allowed =
-            move || decide::confirm_destination(gate.context(&gate.config(), &session)?, &intent);
+        let still_allowed = move || {
+            if gate.draining.is_cancelled() {
+                return Err(Denial::new(Category::Unavailable, "the gate is shutting down"));
+            }
+            decide::confirm_destination(gate.context(&gate.config(), &session)?, &intent)
+        };
         websocket::relay(screened, upgrade, still_allowed)
     }
 

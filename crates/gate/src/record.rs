@@ -69,7 +69,7 @@ impl Subject {
                 .map(|tag| clip(tag, MAX_LABEL)),
             method: self.method.as_ref().map(|method| clip(method.as_str(), MAX_LABEL)),
             scheme: origin.map(|origin| origin.scheme.as_str().into()),
-            host: origin.map(|origin| origin.host.as_str().into()),
+            host: origin.map(|origin| clip(origin.host.as_str(), MAX_PATH)),
             port: origin.map(|origin| origin.port),
             path: self.target.as_ref().map(|target| clip(target.path(), MAX_PATH)),
             query_bytes: self.target.as_ref().and_then(Target::query).map(str::len),
@@ -100,8 +100,8 @@ fn clip(text: &str, limit: usize) -> Cow<'_, str> {
 fn explained<'a>(record: Record<'a>, denial: &'a Denial) -> Record<'a> {
     Record {
         category: Some(denial.category.as_str().into()),
-        reason: Some(denial.reason.as_str().into()),
-        fix: denial.fix.as_deref().map(Cow::from),
+        reason: Some(clip(&denial.reason, MAX_PATH)),
+        fix: denial.fix.as_deref().map(|fix| clip(fix, MAX_PATH)),
         ..record
     }
 }

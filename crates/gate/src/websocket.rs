@@ -22,19 +22,21 @@ use crate::{Category, Denial};
 const MAX_MESSAGE: usize = 64 << 20;
 const READ_BUFFER: usize = 16 << 10;
 
+/// How soon a quiet socket learns that it is no longer allowed.
+const RECHECK: Duration = Duration::from_secs(1);
+
 /// For the other side's answer to a close.
 const GOODBYE: Duration = Duration::from_secs(2);
 
 type Socket = WebSocketStream<TokioIo<Upgraded>>;
 
-/// Answers the client's handshake and goes on in the background. Each message that the client sends is
-/// a write, so `still_allowed` is asked before each.
+/// Answers the client's handshake and goes on in the background, for as long as it is `still_allowed`.
 pub(crate) fn relay(
     screened: Screened,
     client: Option<OnUpgrade>,
     still_allowed: impl Fn() -> Result<(), Denial> + Send + Sync + 'static,
 ) -> Result<Response<Reply>, Denial> {
-    let Screened { mut head, mut recorded, scrubber, patience, .. } = screened;
+    let Screened { mut head, mut recorded, scrubber, patience, answer, .. } = screened;
     let origin = head.extensions.remove::<OnUpgrade>();
     let Some((client, origin)) =
         client.zip(origin).filter(|_| !head.headers.contains_key(header::SEC_WEBSOCKET_EXTENSIONS))
@@ -47,7 +49,9 @@ pub(crate) fn relay(
     head.headers.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
     head.headers.insert(header::UPGRADE, HeaderValue::from_static("websocket"));
     tokio::spawn(async move {
-        if let (Ok(client), Ok(origin)) = (client.await, origin.await) {
+        let upgraded = (client.await, origin.await);
+        drop(answer);
+        if let (Ok(client), Ok(origin)) = upgraded {
             let sockets = (socket(client, Role::Server).await, socket(origin, Role::Client).await);
             run(sockets, recorded, scrubber, patience, still_allowed).await;
         }
@@ -92,6 +96,7 @@ async fn run(
         while let Some(message) = from_origin.next().await.transpose().map_err(origin_failed)? {
             heard();
             if !message.is_pong() {
+                still_allowed()?;
                 outcome.response_bytes += message.len() as u64;
                 let message = scrub(message, scrubber.as_ref().map(Scrubber::echoes), &mut outcome.scrubbed);
                 pass(to_client.send(message).await).map_err(client_failed)?;
@@ -102,7 +107,8 @@ async fn run(
     let silence = async {
         let deadline = || opened + Duration::from_millis(last_heard.load(Relaxed)) + patience;
         while Instant::now() < deadline() {
-            tokio::time::sleep_until(deadline()).await;
+            tokio::time::sleep_until(deadline().min(Instant::now() + RECHECK)).await;
+            still_allowed()?;
         }
         Err(Denial::new(Category::DeadlineExceeded, "the WebSocket was silent for `limits.origin_idle`"))
     };
@@ -158,6 +164,7 @@ fn scrub(message: Message, echoes: Option<&Echoes>, count: &mut u64) -> Message 
 fn close_frame(denial: &Denial) -> CloseFrame {
     let code = match denial.category {
         Category::RequestTooLarge => CloseCode::Size,
+        Category::Unavailable => CloseCode::Away,
         _ if denial.is_failure => CloseCode::Error,
         _ => CloseCode::Policy,
     };

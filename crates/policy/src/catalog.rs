@@ -20,7 +20,7 @@ const FILES: &[(&str, &str)] = files! {
     "jira" "npm" "openai" "pypi" "resend" "salesforce" "slack" "stripe"
 };
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
     #[serde(skip)]
@@ -34,7 +34,7 @@ pub struct Entry {
     pub redirects: Vec<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Key {
     #[serde(default)]
@@ -46,7 +46,7 @@ pub struct Key {
 }
 
 /// An [`Endpoint`] before its tenant is known.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct EntryEndpoint {
     pub host: String,
@@ -128,12 +128,13 @@ impl Entry {
     }
 }
 
-/// The entry that has this host, for any tenant.
-pub fn owner_of(host: &Host) -> Option<&'static str> {
+/// The entry that has this host, and the tenant that the host names.
+pub fn owner_of(host: &Host) -> Option<(Integration, Option<&str>)> {
     static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| entries().collect());
-    let has_host = |entry: &&Entry| {
-        entry.tenant_of(host.as_str()).is_some()
-            || entry.endpoints.iter().any(|endpoint| endpoint.host == host.as_str())
-    };
-    ENTRIES.iter().find(has_host).map(|entry| entry.name)
+    ENTRIES.iter().find_map(|entry| {
+        let tenant = entry.tenant_of(host.as_str());
+        let has_host =
+            tenant.is_some() || entry.endpoints.iter().any(|endpoint| endpoint.host == host.as_str());
+        Some((has_host.then(|| entry.clone())?.into_integration(tenant.unwrap_or_default()).ok()?, tenant))
+    })
 }

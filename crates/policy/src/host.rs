@@ -83,9 +83,11 @@ impl Host {
         }
         let (shown, decoded) = idna::domain_to_unicode(&self.text);
         let mixes_scripts = |label: &str| !label.check_restriction_level(RestrictionLevel::HighlyRestrictive);
+        let passes_for_ascii = |label: &&str| skeleton(label).all(|c| c.is_ascii());
+        // The last label outside ASCII decides: nothing under `.рф` can be taken for an ASCII name.
         decoded.is_err()
             || shown.split('.').any(|label| !label.is_ascii() && mixes_scripts(label))
-            || skeleton(&shown).all(|c| c.is_ascii())
+            || shown.rsplit('.').find(|label| !label.is_ascii()).filter(passes_for_ascii).is_some()
     }
 }
 

@@ -12,6 +12,13 @@ use crate::Readings;
 #[serde(try_from = "String")]
 pub struct PathPattern {
     text: String,
+    strict: Segments,
+    /// Without empty segments, as the loose reading has none.
+    loose: Segments,
+}
+
+#[derive(Clone, Debug)]
+struct Segments {
     before: Vec<Segment>,
     /// What follows the `**`, when there is one.
     after: Option<Vec<Segment>>,
@@ -33,19 +40,21 @@ enum Case {
 impl PathPattern {
     /// Every server reads the path as matching: the test for a pattern that allows.
     pub fn surely_matches(&self, path: &Readings<'_>) -> bool {
-        self.matches(&path.strict, Case::Exact) && self.matches_loosely(path)
+        self.strict.matches(&path.strict, Case::Exact) && self.loose.matches(&path.loose, Case::Any)
     }
 
     /// Some server reads the path as matching: the test for a pattern that restricts.
     pub fn may_match(&self, path: &Readings<'_>) -> bool {
-        self.matches(&path.strict, Case::Any) || self.matches_loosely(path)
+        self.strict.matches(&path.strict, Case::Any) || self.loose.matches(&path.loose, Case::Any)
     }
+}
 
-    fn matches_loosely(&self, path: &Readings<'_>) -> bool {
-        // The loose reading has lost a final slash that the pattern may spell out.
-        self.matches(&path.loose, Case::Any)
-            || self.text.ends_with('/')
-                && self.matches(&[path.loose.as_slice(), &[Vec::new()]].concat(), Case::Any)
+impl Segments {
+    fn parse<'a>(mut texts: impl Iterator<Item = &'a str> + Clone) -> Result<Self, String> {
+        let is_open = texts.clone().any(|text| text == "**");
+        let before =
+            texts.by_ref().take_while(|text| *text != "**").map(Segment::parse).collect::<Result<_, _>>()?;
+        Ok(Self { before, after: is_open.then(|| texts.map(Segment::parse).collect()).transpose()? })
     }
 
     fn matches(&self, segments: &[impl AsRef<[u8]>], case: Case) -> bool {
@@ -97,12 +106,9 @@ impl TryFrom<String> for PathPattern {
 
     fn try_from(text: String) -> Result<Self, String> {
         let path = text.strip_prefix('/').ok_or_else(|| format!("`{text}` does not start with a slash"))?;
-        let mut segments = path.split('/');
-        let before =
-            segments.by_ref().take_while(|s| *s != "**").map(Segment::parse).collect::<Result<_, _>>()?;
-        let after =
-            path.split('/').any(|s| s == "**").then(|| segments.map(Segment::parse).collect()).transpose()?;
-        Ok(Self { text, before, after })
+        let strict = Segments::parse(path.split('/'))?;
+        let loose = Segments::parse(path.split('/').filter(|segment| !segment.is_empty()))?;
+        Ok(Self { text, strict, loose })
     }
 }
 

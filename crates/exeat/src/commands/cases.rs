@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use exeat_gate::{Category, Denial, Question, Verdict};
-use exeat_policy::{Agent, Policy};
+use exeat_policy::{Agent, Policy, Target};
 use http::{HeaderName, HeaderValue, Request};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -81,7 +81,7 @@ impl Case {
                 exeat_gate::check(policy, agent, &[DEFAULT_LISTEN, DEFAULT_ADMIN], question)
             }
             None => Verdict {
-                host: None,
+                host: self.url.parse().ok().map(|target: Target| target.host().clone()),
                 result: Err(Denial::new(Category::InvalidRequest, "the method or a header is malformed")),
             },
         };

@@ -66,7 +66,11 @@ fn texts(items: &[impl Display]) -> Vec<String> {
     items.iter().map(ToString::to_string).collect()
 }
 
-fn lists(endpoint: &catalog::EntryEndpoint) -> [(&'static str, Vec<String>); 7] {
+fn lists(endpoint: &catalog::EntryEndpoint) -> [(&'static str, Vec<String>); 8] {
+    let uploads = endpoint
+        .uploads
+        .iter()
+        .map(|upload| format!("to {}, when invited by {}", texts(&upload.hosts).join(", "), upload.after));
     [
         ("paths", texts(&endpoint.paths)),
         ("slots", texts(&endpoint.slots)),
@@ -75,6 +79,7 @@ fn lists(endpoint: &catalog::EntryEndpoint) -> [(&'static str, Vec<String>); 7] 
         ("writes", texts(&endpoint.writes)),
         ("irreversible", texts(&endpoint.irreversible)),
         ("closed", texts(&endpoint.closed)),
+        ("uploads", uploads.collect()),
     ]
 }
 

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use exeat_gate::{Address, Caller, Denial, Reply};
 use exeat_policy::{PLACEHOLDER_MARK, Readings, Target};
 use exeat_store::Token;
@@ -22,7 +24,10 @@ pub async fn exchange(server: &Server, mut request: Request<Incoming>) -> Result
     let (name, path_and_query) =
         split(&without_tokens(request.uri().path_and_query().map_or("", PathAndQuery::as_str)));
     for value in request.headers_mut().values_mut() {
-        if let Ok(Cow::Owned(text)) = value.to_str().map(without_tokens) {
+        let readable = identity::readable(value);
+        if let Cow::Owned(text) = without_tokens(&readable) {
+            let was_basic = matches!(readable, Cow::Owned(_));
+            let text = if was_basic { format!("Basic {}", BASE64_STANDARD.encode(text)) } else { text };
             *value = text.try_into().unwrap_or(HeaderValue::from_static(PLACEHOLDER_MARK));
         }
     }
@@ -52,9 +57,11 @@ fn through_gate(server: &Server, name: &str, location: &HeaderValue) -> Option<H
     if location.starts_with('/') && !location.starts_with("//") {
         return format!("{PREFIX}{name}{location}").try_into().ok();
     }
-    let target: Target = location.parse().ok()?;
+    let target: Target =
+        location.strip_prefix("//").map_or(location.into(), |rest| format!("https://{rest}")).parse().ok()?;
     let base =
         server.gate.config().policy.integrations().get(name)?.base_origin(&Readings::of(target.path()))?;
-    (base == *target.origin())
-        .then(|| format!("{PREFIX}{name}{}", target.path_and_query()).try_into().ok())?
+    let fragment = location.find('#').and_then(|at| location.get(at..)).unwrap_or_default();
+    let is_same = base.authority() == target.origin().authority();
+    is_same.then(|| format!("{PREFIX}{name}{}{fragment}", target.path_and_query()).try_into().ok())?
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use exeat_gate::{BodyError, Category, Denial, MAX_HEADER_BYTES, MAX_HEADER_FIELDS, Reply};
-use http::{Request, Response};
+use http::{Method, Request, Response, StatusCode};
 use http_body::{Body, Frame, SizeHint};
 use hyper::body::Incoming;
 use hyper::server::conn::{http1, http2};
@@ -17,6 +17,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::Server;
+use super::raw_targets::Escaping;
 use super::socket::{Activity, Busy};
 
 /// hyper's own limits are set above the gate's, whose refusal says more.
@@ -43,12 +44,22 @@ pub async fn serve<F>(
 where
     F: Future<Output = Response<Reply>> + Send + 'static,
 {
-    let service = service_fn(|request| {
+    let service = service_fn(|request: Request<Incoming>| {
+        let is_head = request.method() == Method::HEAD;
         // Boxed, or each idle connection would hold room for a whole request.
         let (busy, answering) = (activity.begin_request(), Box::pin(handle(request)));
-        async move { Ok::<_, Infallible>(answering.await.map(|reply| Answering { reply, _busy: busy })) }
+        async move {
+            let response = answering.await;
+            if response.status() != StatusCode::SWITCHING_PROTOCOLS {
+                busy.0.await_head();
+            }
+            // hyper would send the body of the gate's own answer over HTTP/2.
+            let answer =
+                |reply| Answering { reply: if is_head { Bytes::new().into() } else { reply }, _busy: busy };
+            Ok::<_, Infallible>(response.map(answer))
+        }
     });
-    let stream = TokioIo::new(stream);
+    let stream = TokioIo::new(Escaping::new(stream, protocol, activity));
     let ended = match protocol {
         Protocol::Http1 => {
             let connection = http1::Builder::new()
@@ -94,14 +105,15 @@ async fn drive<C: Future<Output = hyper::Result<()>>>(
     let is_draining = tokio::select! {
         biased;
         ended = connection.as_mut() => return ended,
-        () = server.draining.cancelled() => true,
+        () = server.gate.draining.cancelled() => true,
         () = activity.expired() => false,
     };
     wind_down(connection.as_mut());
-    if is_draining {
-        connection.await
-    } else {
-        tokio::time::timeout(GOODBYE, connection).await.unwrap_or(Ok(()))
+    // A client that is not reading never acknowledges the goodbye.
+    tokio::select! {
+        ended = connection => ended,
+        () = activity.settled(GOODBYE), if is_draining => Ok(()),
+        () = tokio::time::sleep(GOODBYE), if !is_draining => Ok(()),
     }
 }
 

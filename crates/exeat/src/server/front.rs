@@ -57,7 +57,7 @@ async fn proxy(server: Arc<Server>, request: Request<Incoming>) -> Result<Respon
 }
 
 pub fn health(server: &Server) -> Response<Reply> {
-    if server.gate.is_healthy() && !server.draining.is_cancelled() {
+    if server.gate.is_healthy() {
         answer::json(StatusCode::OK, &json!({"status": "ok"}))
     } else {
         answer::denial(&Denial::new(Category::Unavailable, "the record cannot be written"), Format::Json)

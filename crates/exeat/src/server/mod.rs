@@ -6,6 +6,7 @@ mod connection;
 mod front;
 mod identity;
 pub mod operator;
+mod raw_targets;
 mod socket;
 mod tunnel;
 
@@ -19,7 +20,7 @@ use exeat_gate::{Category, Denial, Gate, LiveSession};
 use rustix::process::{Resource, getrlimit};
 use socket::Socket;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tokio_util::sync::CancellationToken;
+
 use tokio_util::task::TaskTracker;
 
 use crate::authority::Authority;
@@ -33,7 +34,7 @@ pub struct Server {
     /// Set by `--agent`.
     shared_session: Option<Arc<LiveSession>>,
     admin_token: String,
-    draining: CancellationToken,
+
     /// Each counts its listener's open sockets, through tunnels and upgrades.
     agent_sockets: TaskTracker,
     operator_sockets: TaskTracker,
@@ -63,7 +64,7 @@ impl Server {
             authority,
             shared_session,
             admin_token: const_hex::encode(admin_token),
-            draining: CancellationToken::new(),
+
             agent_sockets: TaskTracker::new(),
             operator_sockets: TaskTracker::new(),
         });
@@ -74,7 +75,7 @@ impl Server {
 
     /// Takes no more connections, and returns when the open ones have finished their requests.
     pub async fn drain(&self) {
-        self.draining.cancel();
+        self.gate.draining.cancel();
         for sockets in [&self.agent_sockets, &self.operator_sockets] {
             sockets.close();
             sockets.wait().await;
@@ -117,7 +118,7 @@ impl Server {
     /// `None` once draining.
     async fn accept(&self, listener: &TcpListener) -> Option<TcpStream> {
         loop {
-            match self.draining.run_until_cancelled(listener.accept()).await? {
+            match self.gate.draining.run_until_cancelled(listener.accept()).await? {
                 Ok((stream, _)) => return Some(stream),
                 // Out of descriptors, most likely, and trying again at once would spin.
                 Err(_) => tokio::time::sleep(Duration::from_millis(20)).await,

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 use exeat_gate::ReadAhead;
 use exeat_policy::Limits;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
@@ -31,13 +31,15 @@ pub struct Activity {
     opened: Instant,
     limits: Limits,
     has_served: AtomicBool,
+    /// In HTTP/1.1, the next bytes should begin a request.
+    awaits_head: AtomicBool,
     requests: AtomicUsize,
     /// In milliseconds since `opened`. The bytes of a head do not count, or a slow drip would never end.
     last_progress: AtomicU64,
 }
 
 /// A request under way, until the last of its answer is handed over.
-pub struct Busy(Arc<Activity>);
+pub struct Busy(pub Arc<Activity>);
 
 impl Activity {
     pub fn begin_request(self: &Arc<Self>) -> Busy {
@@ -47,8 +49,26 @@ impl Activity {
         Busy(self.clone())
     }
 
+    pub fn await_head(&self) {
+        self.awaits_head.store(true, Relaxed);
+    }
+
+    pub fn take_awaited_head(&self) -> bool {
+        self.awaits_head.swap(false, Relaxed)
+    }
+
     pub fn is_busy(&self) -> bool {
         self.requests.load(Relaxed) > 0
+    }
+
+    /// Completes when no request is under way, and nothing has been written for `quiet`.
+    pub async fn settled(&self, quiet: Duration) {
+        tokio::time::sleep(quiet).await;
+        while self.is_busy()
+            || self.opened.elapsed() < Duration::from_millis(self.last_progress.load(Relaxed)) + quiet
+        {
+            tokio::time::sleep(quiet / 4).await;
+        }
     }
 
     /// Completes when the connection has gone too long without progress.
@@ -89,6 +109,7 @@ impl Socket {
             opened: Instant::now(),
             limits,
             has_served: false.into(),
+            awaits_head: false.into(),
             requests: 0.into(),
             last_progress: 0.into(),
         };
@@ -123,6 +144,13 @@ impl Socket {
     }
 }
 
+/// Moves as much as fits, and frees the buffer once it is empty.
+pub fn hand_over(held: &mut Bytes, buf: &mut ReadBuf<'_>) {
+    let given =
+        if held.len() <= buf.remaining() { std::mem::take(held) } else { held.split_to(buf.remaining()) };
+    buf.put_slice(&given);
+}
+
 impl AsyncRead for Socket {
     fn poll_read(
         mut self: Pin<&mut Self>,
@@ -130,12 +158,7 @@ impl AsyncRead for Socket {
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         if !self.unread.is_empty() {
-            let length = self.unread.len().min(buf.remaining());
-            buf.put_slice(self.unread.split_at(length).0);
-            self.unread.advance(length);
-            if self.unread.is_empty() {
-                self.unread = Bytes::new();
-            }
+            hand_over(&mut self.unread, buf);
             return Poll::Ready(Ok(()));
         }
         let read = Pin::new(&mut self.stream).poll_read(cx, buf);

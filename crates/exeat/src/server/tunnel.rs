@@ -15,6 +15,7 @@ use tokio_rustls::server::TlsStream;
 use super::Server;
 use super::answer::{self, Format};
 use super::connection::{self, Protocol};
+use super::raw_targets::Escaping;
 use super::socket::Socket;
 
 const TLS_HANDSHAKE: u8 = 0x16;
@@ -43,6 +44,7 @@ async fn run(mut tunnel: Tunnel, upgrade: OnUpgrade) {
     let first_byte = tokio::select! {
         byte = socket.peek() => byte.ok().flatten(),
         () = activity.expired() => None,
+        () = tunnel.server.gate.draining.cancelled() => None,
     };
     let Some(first_byte) = first_byte else { return };
     // Node tunnels plain HTTP too.
@@ -59,6 +61,7 @@ async fn run(mut tunnel: Tunnel, upgrade: OnUpgrade) {
         let stream = tokio::select! {
             stream = Box::pin(tunnel.handshake(socket)) => stream?,
             () = activity.expired() => return Ok(()),
+            () = tunnel.server.gate.draining.cancelled() => return Ok(()),
         };
         let protocol =
             if stream.get_ref().1.alpn_protocol() == Some(b"h2") { Protocol::Http2 } else { Protocol::Http1 };
@@ -76,9 +79,9 @@ async fn run(mut tunnel: Tunnel, upgrade: OnUpgrade) {
 }
 
 async fn take_socket(upgrade: OnUpgrade) -> Option<Socket> {
-    let parts = upgrade.await.ok()?.downcast::<TokioIo<Socket>>().ok()?;
-    let mut socket = parts.io.into_inner();
-    socket.put_back(&parts.read_buf);
+    let parts = upgrade.await.ok()?.downcast::<TokioIo<Escaping<Socket>>>().ok()?;
+    let Escaping { stream: mut socket, escaped, .. } = parts.io.into_inner();
+    socket.put_back(&[parts.read_buf, escaped].concat());
     Some(socket)
 }
 

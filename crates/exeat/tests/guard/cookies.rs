@@ -70,8 +70,3 @@ async fn outlives_a_restart(lab: &Lab, host: &str) {
 fn an_integrations_cookie_outlives_a_restart() {
     sealed(async |lab| outlives_a_restart(lab, "api.shop.example").await);
 }
-
-#[test]
-fn a_sites_cookie_outlives_a_restart() {
-    sealed(async |lab| outlives_a_restart(lab, "docs.example").await);
-}

@@ -4,7 +4,7 @@ use exeat_policy::{Endpoint, Operation, Readings};
 use http::Method;
 
 use super::key_names::{parameters, squeezed};
-use super::{graphql, wants_websocket};
+use super::{body_fields, graphql, wants_websocket};
 use crate::intent::Intent;
 
 /// Headers and query parameters with which frameworks let one method stand for another, squeezed.
@@ -20,12 +20,13 @@ pub struct Access<'a> {
     opens_push: bool,
 }
 
+/// What is no method at all stands as one that nothing allows.
+fn method(text: &[u8]) -> Method {
+    Method::from_bytes(&text.trim_ascii().to_ascii_uppercase()).unwrap_or(Method::TRACE)
+}
+
 impl<'a> Access<'a> {
     pub fn of(intent: &'a Intent) -> Self {
-        // What is no method at all stands as one that nothing allows.
-        let method = |text: &[u8]| {
-            Method::from_bytes(&text.trim_ascii().to_ascii_uppercase()).unwrap_or(Method::TRACE)
-        };
         let headers = intent.head.headers.iter().filter(|(name, _)| name.as_str().contains("method"));
         let mut overrides: Vec<_> = headers
             .filter(|(name, _)| OVERRIDE_HEADERS.contains(&squeezed(name.as_str()).as_str()))
@@ -43,6 +44,15 @@ impl<'a> Access<'a> {
 
     pub fn methods(&self) -> impl Iterator<Item = &Method> {
         std::iter::once(&self.intent.head.method).chain(&self.overrides)
+    }
+
+    /// Rails and Laravel also take one from a POST's fields. Finding those costs a pass over the body.
+    pub fn overrides_in_body(&self) -> Vec<Method> {
+        let Intent { head, payload, .. } = self.intent;
+        let body = (head.method == Method::POST).then(|| payload.bytes(body_fields::MAX_BYTES)).flatten();
+        let fields =
+            body.and_then(|body| body_fields::find(&head.headers, &body, |name| name == "_method").ok());
+        fields.into_iter().flatten().map(|field| method(field.value.as_bytes())).collect()
     }
 
     /// What makes this a write at a host that the catalog says nothing about.

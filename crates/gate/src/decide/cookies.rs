@@ -23,8 +23,7 @@ pub fn sort_out(route: Route<'_>, host: &Host, given: &Given, headers: &mut Head
             continue;
         };
         let name = String::from_utf8_lossy(pair.split(|&b| b == b'=').next().unwrap_or_default());
-        let is_excused =
-            integration.not_credentials.iter().any(|excused| excused.eq_ignore_ascii_case(&name));
+        let is_excused = KeyNames { integration, endpoint }.is_excused(&name);
         // A page's scripts set cookies too, and a client sends a whole site's cookies to each of its
         // hosts. Those are dropped: they are no sign of an attack, but a neighbour may have set them.
         let is_page = endpoint.read_only && endpoint.slots.is_empty();

@@ -1,32 +1,38 @@
 //! Credentials in a request: a placeholder makes room for our key, and any other is refused, since
 //! an attacker's own key would turn an allowed API into a drop box.
 
-use exeat_policy::{Slot, UrlError};
+use std::collections::HashSet;
+
+use bytes::Bytes;
+use exeat_policy::{Slot, Target, UrlError};
 use http::header::{self, HeaderValue};
 
+use super::body_fields::{self, Field, MAX_BYTES};
 use super::key_names::{KeyNames, is_placeholder, parameters};
 use super::slots::{Fill, Presented};
-use super::{Outbound, Route, body_keys};
+use super::{Outbound, Route};
 use crate::{Category, Denial};
 
 /// Leaves no credential in `outbound`, and notes where the key is to go.
-pub fn sort_out(route: Route<'_>, outbound: &mut Outbound) -> Result<(), Denial> {
+pub fn sort_out(route: Route<'_>, target: &Target, outbound: &mut Outbound) -> Result<(), Denial> {
     match route {
         Route::OpenWeb | Route::Redirect(_) if outbound.headers.contains_key(header::AUTHORIZATION) => {
             Err(Denial::new(Category::CredentialNotAllowed, "`Authorization` is never sent to the open web"))
         }
         Route::OpenWeb | Route::Redirect(_) => Ok(()),
-        // The URL decides whose storage this is, and the integration may have given a credential with it.
-        Route::Upload(_) => {
-            let held = outbound
-                .headers
+        Route::Upload(integration) => {
+            // On a storage host the URL decides whose the data is, and may have come with a credential.
+            match integration
+                .endpoints
                 .iter()
-                .filter(|(name, _)| name.as_str().ends_with("key") || *name == header::AUTHORIZATION);
-            let ours: Vec<_> = held
-                .filter(|(_, value)| Presented::read(value).is_some())
-                .map(|(name, _)| name.clone())
-                .collect();
-            ours.into_iter().for_each(|name| drop(outbound.headers.remove(name)));
+                .find(|endpoint| endpoint.serves(target.origin()) && !endpoint.slots.is_empty())
+            {
+                Some(endpoint) => headers(KeyNames { integration, endpoint }, outbound)?,
+                None if outbound.headers.get(header::AUTHORIZATION).and_then(Presented::read).is_some() => {
+                    outbound.headers.remove(header::AUTHORIZATION);
+                }
+                None => {}
+            }
             Ok(())
         }
         Route::Bound { integration, endpoint } => {
@@ -34,7 +40,7 @@ pub fn sort_out(route: Route<'_>, outbound: &mut Outbound) -> Result<(), Denial>
             headers(names, outbound)?;
             subprotocols(names, outbound)?;
             query(names, outbound)?;
-            body_keys::sort_out(names, outbound)?;
+            body(names, outbound)?;
             let mut trailers = outbound.payload.trailers.iter().flat_map(|trailers| trailers.keys());
             if let Some(name) =
                 trailers.find(|name| *name == header::COOKIE || names.is_header(name.as_str()))
@@ -78,9 +84,7 @@ fn subprotocols(names: KeyNames<'_>, outbound: &mut Outbound) -> Result<(), Deni
         let protocol = String::from_utf8_lossy(protocol).to_ascii_lowercase();
         ["key", "token", "bearer", "auth"].iter().any(|word| protocol.contains(word))
     };
-    if kept.iter().any(names_a_key)
-        && !names.integration.not_credentials.iter().any(|excused| name == **excused)
-    {
+    if kept.iter().any(names_a_key) && !names.is_excused(name.as_str()) {
         return Err(stranger(names, "header", name.as_str()));
     }
     match HeaderValue::from_bytes(&kept.join(&b", "[..])) {
@@ -91,41 +95,57 @@ fn subprotocols(names: KeyNames<'_>, outbound: &mut Outbound) -> Result<(), Deni
 }
 
 fn query(names: KeyNames<'_>, outbound: &mut Outbound) -> Result<(), Denial> {
-    let Some(query) = outbound.path_and_query.query() else { return Ok(()) };
-    let on_placeholder = |name: &str| {
-        let slot =
-            names.endpoint.slots.iter().find(|slot| matches!(slot, Slot::Query(known) if known == name));
-        outbound.fills.extend(slot.map(Fill::from).filter(|fill| !outbound.fills.contains(fill)));
+    let Some(query) = outbound.path_and_query.query().map(str::as_bytes) else { return Ok(()) };
+    let credentials: HashSet<_> = parameters(query)
+        .filter(|(name, value)| names.is_parameter(name, value))
+        .map(|(name, _)| name)
+        .collect();
+    let fields = body_fields::in_form(query, |name| credentials.contains(name));
+    let Some(rest) = without_placeholders(names, "query parameter", query, &fields)? else { return Ok(()) };
+    let is_named = |slot: &&Slot| matches!(slot, Slot::Query(known) if credentials.contains(known.as_str()));
+    outbound.fills.extend(names.endpoint.slots.iter().find(is_named).map(Fill::from));
+    let joint: &[u8] = if rest.is_empty() { b"" } else { b"?" };
+    let whole = [outbound.path_and_query.path().as_bytes(), joint, &rest].concat();
+    outbound.path_and_query = whole.try_into().map_err(|_| UrlError::Form)?;
+    Ok(())
+}
+
+/// Only for the services that the catalog says take a key there.
+fn body(names: KeyNames<'_>, outbound: &mut Outbound) -> Result<(), Denial> {
+    if !names.has_body_fields() || outbound.payload.is_empty() || outbound.payload.is_pending() {
+        return Ok(());
+    }
+    let too_large = || {
+        Denial::new(
+            Category::RequestTooLarge,
+            format!("this service takes bodies of up to {MAX_BYTES} bytes"),
+        )
     };
-    let is_credential = |name: &str, value: &str| names.is_parameter(name, value);
-    let rest = without_placeholders(query.as_bytes(), is_credential, on_placeholder)
-        .map_err(|name| stranger(names, "query parameter", &name))?;
-    if let Some(rest) = rest {
-        let joint: &[u8] = if rest.is_empty() { b"" } else { b"?" };
-        let whole = [outbound.path_and_query.path().as_bytes(), joint, &rest].concat();
-        outbound.path_and_query = whole.try_into().map_err(|_| UrlError::Form)?;
+    let body = outbound.payload.bytes(MAX_BYTES).ok_or_else(too_large)?;
+    let fields =
+        body_fields::find(&outbound.headers, &body, |name| names.is_body_field(name)).map_err(|why| {
+            Denial::new(
+                Category::InvalidRequest,
+                format!("the body cannot be checked for credentials: {why}"),
+            )
+        })?;
+    if let Some(rest) = without_placeholders(names, "body field", &body, &fields)? {
+        outbound.payload = Bytes::from(rest).into();
     }
     Ok(())
 }
 
-/// A query or form less its placeholders, or `None` if it has none. The error names a stranger's key.
-pub fn without_placeholders(
+/// `text` less these credential fields, or `None` if there are none. Fails on one that is a stranger's.
+fn without_placeholders(
+    names: KeyNames<'_>,
+    place: &str,
     text: &[u8],
-    is_credential: impl Fn(&str, &str) -> bool,
-    mut on_placeholder: impl FnMut(&str),
-) -> Result<Option<Vec<u8>>, String> {
-    let (mut kept, mut is_changed) = (Vec::new(), false);
-    for piece in text.split(|&b| b == b'&') {
-        match parameters(piece).find(|(name, value)| is_credential(name, value)) {
-            None => kept.push(piece),
-            Some((name, value)) if value.is_empty() || is_placeholder(value.as_bytes()) => {
-                is_changed = true;
-                on_placeholder(&name);
-            }
-            Some((name, _)) => return Err(name.into()),
-        }
+    fields: &[Field],
+) -> Result<Option<Vec<u8>>, Denial> {
+    match fields.iter().find(|field| !field.value.is_empty() && !is_placeholder(field.value.as_bytes())) {
+        Some(field) => Err(stranger(names, place, &field.name)),
+        None => Ok((!fields.is_empty()).then(|| body_fields::without(text, fields))),
     }
-    Ok(is_changed.then(|| kept.join(&b'&')))
 }
 
 pub fn stranger(names: KeyNames<'_>, place: &str, name: &str) -> Denial {

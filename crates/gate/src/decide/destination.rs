@@ -1,9 +1,10 @@
 //! The destination matrix: whose host this is, and whether this agent may read or write there.
 
-use exeat_policy::{Agent, Binding, Endpoint, HostPattern, Readings, Reads, Scheme, Target, catalog};
+use exeat_policy::{Agent, Binding, Endpoint, HostPattern, Integration, Readings, Reads, Scheme, Target};
 use http::Method;
 
 use super::access::Access;
+use super::advice::advise;
 use super::{Context, Route, addresses};
 use crate::given::Gift;
 use crate::intent::Intent;
@@ -24,6 +25,7 @@ pub fn decide<'a>(context: Context<'a>, intent: &Intent) -> Result<Leave<'a>, De
 
     let access = Access::of(intent);
     let leave = if let Some(route) = invited(context, intent, &access) {
+        route.integration().map_or(Ok(()), |integration| check_methods(integration, &access))?;
         Leave { route, is_read: access.is_plain_read(), is_irreversible: false }
     } else if let Some((binding, endpoint, path)) = find_endpoint(agent, intent) {
         bound(agent, binding, endpoint, &path, &access)?
@@ -90,36 +92,49 @@ fn bound<'a>(
     path: &Readings<'_>,
     access: &Access<'_>,
 ) -> Result<Leave<'a>, Denial> {
-    let integration = &*binding.integration;
-    let name = &integration.name;
-    let unauthorized = |reason: String| Denial::new(Category::NotAuthorized, reason);
-    if let Some(allowed) = &integration.methods {
-        let is_allowed = |method: &Method| {
-            allowed.contains(method) || method == Method::HEAD && allowed.contains(&Method::GET)
-        };
-        if let Some(method) = access.methods().find(|method| !is_allowed(method)) {
-            let method = format!("{:.20}", method.as_str());
-            let fix = format!("add {method} to `integrations.{name}.methods`");
-            return Err(
-                unauthorized(format!("`{name}` does not take {method} from this agent")).with_fix(fix)
-            );
-        }
-    }
-    if access.may_be_any(&endpoint.closed, path) {
-        return Err(unauthorized(format!("this operation of `{name}` hands out a credential")));
-    }
-    let is_read = access.is_read_at(endpoint, path);
-    if !is_read && endpoint.read_only {
-        return Err(refused(format!("`{name}` takes no writes at this host and path")));
-    }
+    let (integration, name) = (&*binding.integration, &binding.integration.name);
+    let is_read = permitted(integration, endpoint, path, access)?;
     if !is_read && binding.read_only {
         let fix = format!("bind `{name}` in place of `{name}:read` in `agents.{}.integrations`", agent.name);
-        return Err(
-            unauthorized(format!("this is a write, and `{name}` is bound for reads only")).with_fix(fix)
-        );
+        let denial = unauthorized(format!("this is a write, and `{name}` is bound for reads only"));
+        return Err(Denial { binding: Some(name.as_str().into()), ..denial.with_fix(fix) });
     }
     let is_irreversible = !is_read && access.may_be_any(&endpoint.irreversible, path);
     Ok(Leave { route: Route::Bound { integration, endpoint }, is_read, is_irreversible })
+}
+
+/// What the integration itself allows, under any binding. On success, whether the request is a read.
+pub fn permitted(
+    integration: &Integration,
+    endpoint: &Endpoint,
+    path: &Readings<'_>,
+    access: &Access<'_>,
+) -> Result<bool, Denial> {
+    let name = &integration.name;
+    check_methods(integration, access)?;
+    if access.may_be_any(&endpoint.closed, path) {
+        return Err(unauthorized(format!("this operation of `{name}` hands out a credential")));
+    }
+    match access.is_read_at(endpoint, path) {
+        false if endpoint.read_only => {
+            Err(refused(format!("`{name}` takes no writes at this host and path")))
+        }
+        is_read => Ok(is_read),
+    }
+}
+
+fn check_methods(Integration { name, methods, .. }: &Integration, access: &Access<'_>) -> Result<(), Denial> {
+    let Some(allowed) = methods else { return Ok(()) };
+    let is_allowed = |method: &Method| {
+        allowed.contains(method) || method == Method::HEAD && allowed.contains(&Method::GET)
+    };
+    let in_body = access.overrides_in_body();
+    let Some(method) = access.methods().chain(&in_body).find(|method| !is_allowed(method)) else {
+        return Ok(());
+    };
+    let method = format!("{:.20}", method.as_str());
+    let fix = format!("add {method} to `integrations.{name}.methods`");
+    Err(unauthorized(format!("`{name}` does not take {method} from this agent")).with_fix(fix))
 }
 
 /// What can be known of the host before any lookup.
@@ -129,6 +144,13 @@ fn check_public(context: Context<'_>, target: &Target, route: Route<'_>) -> Resu
         return addresses::admit_literal(context, route, target, address);
     }
     let is_private = route.integration().is_some_and(|integration| integration.private_addresses.is_some());
+    if route
+        .integration()
+        .and_then(|integration| integration.private_addresses.as_ref())
+        .is_some_and(Vec::is_empty)
+    {
+        return Err(refused("`private_addresses` is empty"));
+    }
     if !is_private && host.is_internal_name(&context.policy.internal_domains) {
         return Err(
             refused("the host is an internal name").with_fix(addresses::private_service_fix(target, "…"))
@@ -148,34 +170,21 @@ fn open_web(agent: &Agent, target: &Target, access: &Access<'_>) -> Result<(), D
         return Err(refused(format!("a public host is reached on port 443 only, not {}", origin.port)));
     }
     let is_plain = origin.scheme == Scheme::Http;
-    let (reason, fix) = match access.why_a_write() {
-        Some(_) if is_plain => ("a write over plain HTTP".into(), None),
-        Some(why) => (
-            format!("{why} is a write, and no integration of this agent serves this URL"),
-            binding_fix(agent, target, ""),
-        ),
-        None if agent.reads == Reads::Integrations => {
-            ("the agent reads its integrations only".into(), binding_fix(agent, target, ":read"))
+    let reason = match access.why_a_write() {
+        Some(_) if is_plain => return Err(refused("a write over plain HTTP")),
+        Some(why) => format!("{why} is a write, and no integration of this agent serves this URL"),
+        None if agent.reads == Reads::Integrations => "the agent reads its integrations only".into(),
+        None if is_plain && !agent.plain_http => {
+            let fix = format!("use https, or set `agents.{}.plain_http: true`", agent.name);
+            return Err(refused("plain HTTP is off").with_fix(fix));
         }
-        None if is_plain && !agent.plain_http => (
-            "plain HTTP is off".into(),
-            Some(format!("use https, or set `agents.{}.plain_http: true`", agent.name)),
-        ),
         None => return Ok(()),
     };
-    Err(Denial { fix, ..refused(reason) })
+    Err(advise(refused(reason), agent, target, access))
 }
 
-/// `None` when the agent has the integration already, and this URL is outside it.
-fn binding_fix(agent: &Agent, target: &Target, suffix: &str) -> Option<String> {
-    let (host, list) = (target.host(), format!("`agents.{}.integrations`", agent.name));
-    match catalog::owner_of(host) {
-        Some(name) if agent.bindings.iter().any(|binding| binding.integration.name == name) => None,
-        Some(name) => Some(format!("add `{name}{suffix}` to {list}")),
-        None => Some(format!(
-            "define an integration with `hosts: [\"{host}\"]`, and add `NAME{suffix}` to {list}"
-        )),
-    }
+fn unauthorized(reason: String) -> Denial {
+    Denial::new(Category::NotAuthorized, reason)
 }
 
 fn refused(reason: impl Into<String>) -> Denial {

@@ -24,6 +24,16 @@ struct Envelope {
     _variables: IgnoredAny,
     #[serde(default, rename = "operationName")]
     _operation_name: IgnoredAny,
+    extensions: Option<serde_json::Map<String, serde_json::Value>>,
+}
+
+impl Envelope {
+    fn only_queries(&self) -> bool {
+        let names_stored_document =
+            |name: &String| ["persist", "document"].iter().any(|word| name.to_lowercase().contains(word));
+        !self.extensions.iter().flat_map(|members| members.keys()).any(names_stored_document)
+            && is_query_document(&self.query)
+    }
 }
 
 pub fn only_queries(intent: &Intent) -> bool {
@@ -40,8 +50,7 @@ pub fn only_queries(intent: &Intent) -> bool {
         Method::POST if intent.target.query().is_none() && !headers.contains_key(CONTENT_ENCODING) => {
             let is_query = |body: &[u8]| {
                 body.trim_ascii_start().starts_with(b"{")
-                    && serde_json::from_slice(body)
-                        .is_ok_and(|envelope: Envelope| is_query_document(&envelope.query))
+                    && serde_json::from_slice(body).is_ok_and(|envelope: Envelope| envelope.only_queries())
             };
             media_type(headers).is_some_and(|media| media == "application/json")
                 && (intent.payload.is_pending()

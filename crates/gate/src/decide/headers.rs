@@ -86,8 +86,17 @@ fn reroutes(name: &HeaderName) -> bool {
     name.as_str().starts_with('x') && REROUTING.contains(&squeezed(name.as_str()).as_str())
 }
 
+/// The fields that are `wanted` and not for one hop. Built anew, since removing from a map reorders it.
+pub fn end_to_end(fields: &HeaderMap, wanted: impl Fn(&HeaderName) -> bool) -> HeaderMap {
+    let mut kept = HeaderMap::with_capacity(fields.len());
+    for (name, value) in fields.iter().filter(|(name, _)| !is_hop_by_hop(name, fields) && wanted(name)) {
+        kept.append(name, value.clone());
+    }
+    kept
+}
+
 /// Whether a field of `all` is for one connection only, or for the gate alone.
-pub fn is_hop_by_hop(name: &HeaderName, all: &HeaderMap) -> bool {
+fn is_hop_by_hop(name: &HeaderName, all: &HeaderMap) -> bool {
     let name = name.as_str();
     matches!(name, "connection" | "keep-alive" | "te" | "transfer-encoding" | "upgrade" | "http2-settings")
         || name.starts_with("proxy-")
@@ -99,11 +108,19 @@ pub fn wants_websocket(headers: &HeaderMap) -> bool {
     lists(headers, &header::UPGRADE, "websocket")
 }
 
-/// The content type without its parameters; `None` unless there is exactly one.
+/// The content type without its parameters. `None` unless there is exactly one, in a character set
+/// in which ASCII means what it says.
 pub fn media_type(headers: &HeaderMap) -> Option<String> {
     let mut types = headers.get_all(header::CONTENT_TYPE).iter();
-    let only = types.next().filter(|_| types.next().is_none())?;
-    Some(only.to_str().ok()?.split(';').next()?.trim().to_ascii_lowercase())
+    let only = types.next().filter(|_| types.next().is_none())?.to_str().ok()?.to_ascii_lowercase();
+    let is_plain = |charset: &str| {
+        let name = charset.split(';').next().unwrap_or_default().trim_matches(['=', '"', ' ']);
+        matches!(name, "utf-8" | "utf8" | "us-ascii" | "iso-8859-1")
+    };
+    only.split("charset")
+        .skip(1)
+        .all(is_plain)
+        .then(|| only.split(';').next().unwrap_or_default().trim().into())
 }
 
 fn lists(headers: &HeaderMap, name: &HeaderName, wanted: &str) -> bool {

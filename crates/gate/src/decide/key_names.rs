@@ -43,9 +43,10 @@ const HARMLESS: &[&str] = &[
     "partition",
     "routing",
     "dedup",
+    "deduplication",
     "resource",
-    "requesttoken",
-    "clienttoken",
+    "request",
+    "pagination",
 ];
 
 /// As often a cursor or a record's name as a credential, so the value has to tell.
@@ -87,12 +88,19 @@ impl KeyNames<'_> {
     pub fn is_header(self, name: &str) -> bool {
         let short = squeezed(name);
         let holds = |words: &[&str]| words.iter().any(|word| short.contains(word));
+        let is_harmless = || {
+            name.split(['-', '_']).any(|word| {
+                HARMLESS.contains(&word)
+                    || HARMLESS.iter().any(|start| {
+                        word.strip_prefix(start).is_some_and(|end| HEADER_ENDINGS.contains(&end))
+                    })
+            })
+        };
         let is_declared =
             self.endpoint.slots.iter().filter_map(Slot::header).any(|slot| same(slot.as_str(), &short))
                 || self.fields().any(|field| matches!(field, KeyField::Header(known) if same(known, &short)));
-        let looks_so = || {
-            holds(UNMISTAKABLE) || HEADER_ENDINGS.iter().any(|end| short.ends_with(end)) && !holds(HARMLESS)
-        };
+        let looks_so =
+            || holds(UNMISTAKABLE) || HEADER_ENDINGS.iter().any(|end| short.ends_with(end)) && !is_harmless();
         is_declared || !is_ordinary_header(name) && looks_so() && !self.is_excused(name)
     }
 
@@ -113,6 +121,7 @@ impl KeyNames<'_> {
     pub fn is_body_field(self, name: &str) -> bool {
         let short = squeezed(name);
         self.fields().any(|field| matches!(field, KeyField::Body(known) if same(known, &short)))
+            && !self.is_excused(name)
     }
 
     pub fn has_body_fields(self) -> bool {
@@ -123,7 +132,7 @@ impl KeyNames<'_> {
         self.endpoint.key_fields.iter()
     }
 
-    fn is_excused(self, name: &str) -> bool {
+    pub fn is_excused(self, name: &str) -> bool {
         self.integration.not_credentials.iter().any(|excused| excused.eq_ignore_ascii_case(name))
     }
 }

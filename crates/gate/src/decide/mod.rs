@@ -2,7 +2,8 @@
 
 mod access;
 mod addresses;
-mod body_keys;
+mod advice;
+mod body_fields;
 mod cookies;
 mod credentials;
 mod destination;
@@ -14,7 +15,7 @@ mod slots;
 pub(crate) use addresses::admit;
 use exeat_policy::{Agent, Endpoint, Integration, Policy};
 pub use headers::{MAX_HEADER_BYTES, MAX_HEADER_FIELDS};
-pub(crate) use headers::{is_hop_by_hop, wants_websocket};
+pub(crate) use headers::{end_to_end, wants_websocket};
 use http::HeaderMap;
 use http::uri::PathAndQuery;
 pub(crate) use slots::{Fill, attach_key};
@@ -87,7 +88,10 @@ pub(crate) fn decide<'a>(context: Context<'a>, intent: &Intent) -> Result<Decisi
         payload: intent.payload.clone(),
         fills: Vec::new(),
     };
-    credentials::sort_out(leave.route, &mut outbound)?;
+    if let Some(trailers) = &mut outbound.payload.trailers {
+        **trailers = end_to_end(trailers, |_| true);
+    }
+    credentials::sort_out(leave.route, &intent.target, &mut outbound)?;
     cookies::sort_out(leave.route, intent.target.host(), context.given, &mut outbound.headers)?;
     Ok(Decision { leave, outbound })
 }

@@ -23,7 +23,7 @@ use reply::{Chunks, Streamed};
 pub(crate) use scrub::{Echoes, Scrubber};
 use source::Source;
 
-use crate::decide::{Route, is_hop_by_hop};
+use crate::decide::{Route, end_to_end};
 use crate::intent::Intent;
 use crate::keys::Key;
 use crate::record::Recorded;
@@ -75,18 +75,21 @@ impl Screened {
             recorded.succeed();
             return Ok(Response::from_parts(head, Bytes::new().into()));
         }
+        let length = source.declared_length();
         let must_read = scrubber.is_some() || uploads.is_some();
         let coding =
             if must_read { Coding::of(&head.headers).map_err(|denial| recorded.fail(denial))? } else { None };
+        let late_trailers = source.late_trailers(coding.is_some());
         let chunks = match (coding, &scrubber) {
             (None, _) => Chunks::AsSent(source),
             (Some(coding), Some(scrubber))
-                if uploads.is_none()
-                    && source.declared_length().is_some_and(|length| length <= CHECKED_WHOLE) =>
+                if uploads.is_none() && length.is_some_and(|length| length <= CHECKED_WHOLE) =>
             {
                 let whole =
                     Box::pin(read_whole(&mut source)).await.map_err(|denial| recorded.fail(denial))?;
-                if Box::pin(is_clean(whole.clone(), coding, scrubber.afresh())).await {
+                if late_trailers.iter().all(|late| late.get().is_none())
+                    && Box::pin(is_clean(whole.clone(), coding, scrubber.afresh())).await
+                {
                     recorded.outcome.response_bytes = whole.len() as u64;
                     recorded.succeed();
                     return Ok(Response::from_parts(head, whole.into()));
@@ -101,7 +104,17 @@ impl Screened {
             head.headers.remove(header::CONTENT_ENCODING);
             head.headers.remove(header::CONTENT_LENGTH);
         }
-        let streamed = Streamed { chunks, scrubber, uploads, recorded, trailers: None, is_ended: false };
+        let promised = length.filter(|_| coding.is_none());
+        let streamed = Streamed {
+            promised,
+            chunks,
+            scrubber,
+            uploads,
+            recorded,
+            late_trailers,
+            trailers: None,
+            is_ended: false,
+        };
         Ok(Response::from_parts(head, streamed.into()))
     }
 }
@@ -110,15 +123,8 @@ impl Screened {
 fn clean_fields(fields: &mut HeaderMap, scrubber: Option<&Scrubber>, scrubbed: &mut u64) {
     // `Alt-Svc` would invite the client to try another route, and chunks overrule a length.
     let is_chunked = fields.contains_key(header::TRANSFER_ENCODING);
-    let is_ours = |name: &header::HeaderName| {
-        is_hop_by_hop(name, fields) || name == header::ALT_SVC || is_chunked && name == header::CONTENT_LENGTH
-    };
-    // Built anew, since removing a field from a map reorders the rest.
-    let mut kept = HeaderMap::with_capacity(fields.len());
-    for (name, value) in fields.iter().filter(|(name, _)| !is_ours(name)) {
-        kept.append(name, value.clone());
-    }
-    *fields = kept;
+    *fields =
+        end_to_end(fields, |name| name != header::ALT_SVC && !(is_chunked && name == header::CONTENT_LENGTH));
     if let Some(scrubber) = scrubber {
         scrubber.echoes().replace_in_headers(fields, scrubbed);
     }

@@ -12,7 +12,7 @@ use http_body::{Body, Frame, SizeHint};
 use super::decode::Decoded;
 use super::gifts::UploadWatch;
 use super::scrub::Scrubber;
-use super::source::Source;
+use super::source::{LateTrailers, Source};
 use crate::record::Recorded;
 use crate::{BodyError, Category, Denial};
 
@@ -33,6 +33,9 @@ pub(super) struct Streamed {
     pub scrubber: Option<Scrubber>,
     pub uploads: Option<UploadWatch>,
     pub recorded: Recorded,
+    pub late_trailers: Option<LateTrailers>,
+    /// What is left of the length that the client was told, if it was told one.
+    pub promised: Option<u64>,
     /// Wait here while the last held bytes go out.
     pub trailers: Option<HeaderMap>,
     pub is_ended: bool,
@@ -90,17 +93,19 @@ impl Streamed {
                 self.trailers = other.into_trailers().ok();
                 Bytes::new()
             });
-            // Known before the last bytes go, as a body with a length is not polled after them.
             self.is_ended = is_last;
+            // An HTTP/1.1 client's connection asks for nothing after the promised length.
+            self.promised = self.promised.map(|left| left.saturating_sub(data.len() as u64));
+            let is_whole = is_last || self.promised == Some(0);
             let outcome = &mut self.recorded.outcome;
             if let Some(scrubber) = &mut self.scrubber {
-                data = scrubber.push(data, is_last, &mut outcome.scrubbed);
+                data = scrubber.push(data, is_whole, &mut outcome.scrubbed);
             }
             outcome.response_bytes += data.len() as u64;
             if let Some(uploads) = &mut self.uploads {
                 uploads.push(&data);
             }
-            if self.is_ended {
+            if is_whole {
                 self.finish();
             }
             if !data.is_empty() {
@@ -111,6 +116,9 @@ impl Streamed {
     }
 
     fn finish(&mut self) {
+        if let Some(late) = self.late_trailers.as_ref().and_then(|late| late.get()) {
+            self.trailers = Some(late.clone());
+        }
         if let Some(trailers) = &mut self.trailers {
             super::clean_fields(trailers, self.scrubber.as_ref(), &mut self.recorded.outcome.scrubbed);
         }

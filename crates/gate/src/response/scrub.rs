@@ -22,10 +22,19 @@ pub(crate) struct Echoes(Vec<(Finder<'static>, Vec<u8>)>);
 impl Echoes {
     pub fn of(key: &str, placeholder: &str) -> Self {
         let in_json = key.replace('\\', "\\\\").replace('"', "\\\"");
-        let escaped = [key.to_owned(), encode_for_query(key), in_json.replace('/', "\\/"), in_json];
+        let in_query = encode_for_query(key);
+        let in_lower_query = key
+            .chars()
+            .map(String::from)
+            .map(|c| Some(encode_for_query(&c).to_lowercase()).filter(|escape| escape.len() > 1).unwrap_or(c))
+            .collect();
+        let escaped = [key.to_owned(), in_lower_query, in_query, in_json.replace('/', "\\/"), in_json];
         let escaped = escaped.into_iter().map(|form| (format!("{placeholder:0<0$}", form.len()), form));
         // Basic authentication puts a user name of any length before the key.
         let encoded = (0..3).map(|offset| (base64_core(placeholder, offset), base64_core(key, offset)));
+        let url_safe = |text: &str| text.replace('+', "-").replace('/', "_");
+        let encoded =
+            encoded.flat_map(|(ours, theirs)| [(url_safe(&ours), url_safe(&theirs)), (ours, theirs)]);
         let mut forms = Vec::<(Finder<'static>, Vec<u8>)>::new();
         for (replacement, form) in escaped.chain(encoded.filter(|(_, form)| form.len() >= MIN_ENCODED)) {
             if forms.iter().all(|(known, _)| known.needle() != form.as_bytes()) {

@@ -1,10 +1,12 @@
 //! A response's body as it arrives from the origin.
 
 use std::pin::Pin;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
+use http::HeaderMap;
 use http_body::{Body, Frame};
 use hyper::body::Incoming;
 use tokio::time::{Instant, Sleep, sleep};
@@ -12,6 +14,9 @@ use tokio::time::{Instant, Sleep, sleep};
 use crate::denial::with_causes;
 use crate::upstream::{Answer, Lease};
 use crate::{Category, Denial};
+
+/// Where trailers wait while a decoder, which takes only data, has the body.
+pub type LateTrailers = Arc<OnceLock<HeaderMap>>;
 
 /// Gives up on a silent origin, and gives the connection back at the end.
 pub struct Source {
@@ -21,12 +26,19 @@ pub struct Source {
     /// Made on first need: most bodies come with their head.
     timer: Option<Pin<Box<Sleep>>>,
     is_waiting: bool,
+    late_trailers: Option<LateTrailers>,
 }
 
 impl Source {
     pub fn new(answer: Answer, patience: Duration) -> Self {
-        let mut source =
-            Self { body: answer.body, lease: Some(answer.lease), patience, timer: None, is_waiting: false };
+        let mut source = Self {
+            body: answer.body,
+            lease: Some(answer.lease),
+            patience,
+            timer: None,
+            is_waiting: false,
+            late_trailers: None,
+        };
         if source.body.is_end_stream() {
             source.end();
         }
@@ -63,11 +75,19 @@ impl Source {
         Poll::Ready(frame.map(Ok))
     }
 
-    /// Trailers are dropped.
+    pub fn late_trailers(&mut self, wanted: bool) -> Option<LateTrailers> {
+        wanted.then(|| self.late_trailers.get_or_insert_default().clone())
+    }
+
+    /// Trailers go to `late_trailers`.
     pub fn poll_data(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Bytes, Denial>>> {
         loop {
             match ready!(self.poll_frame(cx)?).map(Frame::into_data) {
-                Some(Err(_trailers)) => {}
+                Some(Err(other)) => {
+                    if let (Some(late), Ok(trailers)) = (&self.late_trailers, other.into_trailers()) {
+                        late.get_or_init(|| trailers);
+                    }
+                }
                 data => return Poll::Ready(data.and_then(Result::ok).map(Ok)),
             }
         }

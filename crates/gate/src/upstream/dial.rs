@@ -11,6 +11,7 @@ use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::pool::{MAX_STREAMS, Sender};
 use super::tls::{Connector, Offer};
@@ -100,8 +101,7 @@ async fn speak_http1(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'stati
         .handshake(TokioIo::new(stream))
         .await
         .map_err(io::Error::other)?;
-    tokio::spawn(connection.with_upgrades());
-    Ok(Sender::Http1(sender))
+    Ok(Sender::Http1(sender, AbortOnDropHandle::new(tokio::spawn(connection.with_upgrades()))))
 }
 
 async fn speak_http2(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> io::Result<Sender> {

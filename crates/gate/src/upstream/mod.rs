@@ -89,7 +89,7 @@ impl Upstream {
 
         let (origin, request) = permit.into_request();
         let answered = match lease.sender() {
-            Sender::Http1(sender) => timeout(patience, sender.try_send_request(as_http1(request))).await,
+            Sender::Http1(sender, _) => timeout(patience, sender.try_send_request(as_http1(request))).await,
             Sender::Http2(sender) => {
                 timeout(patience, sender.try_send_request(as_http2(request, &origin)?)).await
             }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use exeat_policy::Origin;
 use hyper::client::conn::{http1, http2};
 use parking_lot::Mutex;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::payload::Outgoing;
 use crate::permit::Permit;
@@ -20,7 +21,11 @@ const MAX_KEPT: usize = 2048;
 pub const MAX_STREAMS: usize = 64;
 
 pub enum Sender {
-    Http1(http1::SendRequest<Outgoing>),
+    /// The task is stopped with it, or one that is stuck on an upload would hold that for ever.
+    Http1(
+        http1::SendRequest<Outgoing>,
+        #[expect(dead_code, reason = "held for its drop")] AbortOnDropHandle<hyper::Result<()>>,
+    ),
     Http2(http2::SendRequest<Outgoing>),
 }
 
@@ -58,14 +63,14 @@ impl Connection {
 
     fn is_free(&self) -> bool {
         match &self.sender {
-            Sender::Http1(sender) => sender.is_ready(),
+            Sender::Http1(sender, _) => sender.is_ready(),
             Sender::Http2(sender) => sender.is_ready() && self.open_streams() < MAX_STREAMS,
         }
     }
 
     fn is_worth_keeping(&self) -> bool {
         let is_closed = match &self.sender {
-            Sender::Http1(sender) => sender.is_closed(),
+            Sender::Http1(sender, _) => sender.is_closed(),
             Sender::Http2(sender) => sender.is_closed(),
         };
         !is_closed && (self.open_streams() > 0 || self.last_used.elapsed() < MAX_IDLE)
@@ -136,7 +141,7 @@ impl Lease {
 
     /// Once the response has been read to its end.
     pub fn give_back(self) {
-        if matches!(self.connection.sender, Sender::Http1(_)) {
+        if matches!(self.connection.sender, Sender::Http1(..)) {
             self.pool.keep(self.key, Connection { last_used: Instant::now(), ..self.connection });
         }
     }

@@ -24,7 +24,7 @@ impl Fault {
         let place = self.location.and_then(|location| {
             let line = usize::try_from(location.line()).ok()?;
             let source = text.lines().nth(line.checked_sub(1)?)?;
-            Some(Place { line, column: location.column().try_into().ok()?, source: source.into() })
+            Some(Place { line, column: location.column().try_into().ok()?, source: masked(source) })
         });
         PolicyError { path: path.into(), message: self.message, place }
     }
@@ -47,6 +47,17 @@ impl From<serde_saphyr::Error> for Fault {
         };
         Self { message, location: error.location() }
     }
+}
+
+/// Hides what could be a key that was pasted into the file, and keeps every column in its place.
+fn masked(line: &str) -> String {
+    let is_in_word = |c: char| c.is_ascii_alphanumeric() || "-_+=".contains(c);
+    let hide = |piece: &str| {
+        let word = piece.trim_end_matches(|c| !is_in_word(c));
+        let could_be_key = word.len() >= 16 && word.contains(|c: char| c.is_ascii_digit());
+        if could_be_key { piece.replacen(word, &"*".repeat(word.len()), 1) } else { piece.into() }
+    };
+    line.split_inclusive(|c| !is_in_word(c)).map(hide).collect()
 }
 
 pub fn nearest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {

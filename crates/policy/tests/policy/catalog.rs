@@ -59,7 +59,7 @@ fn hosts_are_exact_public_and_of_one_entry_only() {
         for pattern in endpoints.iter().map(|endpoint| &endpoint.host).chain(uploads) {
             let HostPattern::Exact(host) = pattern else { panic!("{name}: a stranger could own {pattern}") };
             assert!(host.address().is_none() && !host.is_internal_name(&[]), "{name}: {host}");
-            assert!(catalog::owner_of(host).is_none_or(|owner| owner == name), "{name}: {host}");
+            assert!(catalog::owner_of(host).is_none_or(|(owner, _)| owner.name == name), "{name}: {host}");
         }
     }
 }

@@ -1,0 +1,127 @@
+//! The top-level fields of a body, as a server would find them in a form, in parts or in JSON.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+
+use http::HeaderMap;
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
+use memchr::memmem;
+use serde::Deserializer;
+use serde::de::{MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::headers::media_type;
+use super::key_names::parameters;
+
+/// Above the largest request of any service that takes a key in the body.
+pub const MAX_BYTES: u64 = 128 << 20;
+
+pub struct Field {
+    pub name: String,
+    pub value: String,
+    /// What to cut from the body, and what to put there, to be rid of the field.
+    pub removal: (Range<usize>, &'static [u8]),
+}
+
+/// The fields that are `wanted`, in order, or why the body cannot be read.
+pub fn find(
+    headers: &HeaderMap,
+    body: &[u8],
+    wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<Field>, &'static str> {
+    if headers.contains_key(CONTENT_ENCODING) {
+        return Err("it is compressed");
+    }
+    match media_type(headers).as_deref() {
+        None if headers.contains_key(CONTENT_TYPE) => Err("its type or character set is unclear"),
+        Some("application/json") => in_json(body, wanted).map_err(|_| "it is not a JSON object"),
+        Some(media) if media.starts_with("multipart/") => Ok(in_parts(body, wanted)),
+        // Servers fall back on reading a form.
+        _ => Ok(in_form(body, wanted)),
+    }
+}
+
+/// `text` less these fields, which `find` or `in_form` found in it.
+pub fn without(text: &[u8], fields: &[Field]) -> Vec<u8> {
+    let (mut kept, mut copied) = (Vec::with_capacity(text.len()), 0);
+    for (cut, filling) in fields.iter().map(|field| &field.removal) {
+        kept.extend([text.get(copied..cut.start).unwrap_or_default(), filling].concat());
+        copied = copied.max(cut.end);
+    }
+    kept.extend(text.get(copied..).unwrap_or_default());
+    kept
+}
+
+/// For a query too.
+pub fn in_form(text: &[u8], wanted: impl Fn(&str) -> bool) -> Vec<Field> {
+    let (mut found, mut start) = (Vec::new(), 0);
+    // Each piece takes one `&` with it: the one before it, or the next if only removed pieces lie before it.
+    let mut is_leading = true;
+    for piece in text.split(|&byte| byte == b'&') {
+        let end = start + piece.len();
+        let cut = if is_leading { start..text.len().min(end + 1) } else { start - 1..end };
+        let before = found.len();
+        found.extend(parameters(piece).filter(|(name, _)| wanted(name)).map(|(name, value)| Field {
+            name: name.into(),
+            value: value.into(),
+            removal: (cut.clone(), b""),
+        }));
+        (is_leading, start) = (is_leading && found.len() > before, end + 1);
+    }
+    found
+}
+
+/// Visits every member, where a map would keep only the last of two with one name.
+fn in_json(body: &[u8], wanted: impl Fn(&str) -> bool) -> serde_json::Result<Vec<Field>> {
+    struct Members<'a, F>(&'a [u8], F);
+
+    impl<'de, F: Fn(&str) -> bool> Visitor<'de> for Members<'de, F> {
+        type Value = Vec<Field>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+            let mut found = Vec::new();
+            while let Some((name, raw)) = map.next_entry::<String, &RawValue>()? {
+                if self.1(&name) && raw.get() != "null" {
+                    let start = raw.get().as_ptr().addr() - self.0.as_ptr().addr();
+                    let value = serde_json::from_str(raw.get()).unwrap_or_else(|_| raw.get().into());
+                    found.push(Field { name, value, removal: (start..start + raw.get().len(), b"null") });
+                }
+            }
+            Ok(found)
+        }
+    }
+
+    let mut parser = serde_json::Deserializer::from_slice(body);
+    let found = parser.deserialize_map(Members(body, wanted))?;
+    parser.end().map(|()| found)
+}
+
+/// Parsers disagree on where parts begin, so every line that could name one counts.
+fn in_parts(body: &[u8], wanted: impl Fn(&str) -> bool) -> Vec<Field> {
+    let lower = body.to_ascii_lowercase();
+    let starts: Vec<_> = memmem::find_iter(&lower, "content-disposition").chain([lower.len()]).collect();
+    let field = |&[start, next]: &[usize; 2]| {
+        let part = body.get(start..next)?;
+        let header_end = memmem::find(part, b"\r\n\r\n");
+        let header = String::from_utf8_lossy(lower.get(start..start + header_end.unwrap_or(part.len()))?);
+        let name = header.split([';', '\n', ':']).find_map(|parameter| {
+            let value = parameter.trim().strip_prefix("name")?.split_once('=')?.1;
+            let name = percent_encoding::percent_decode_str(value.rsplit("''").next()?).decode_utf8_lossy();
+            Some(name.trim_matches(['"', '\'', ' ']).to_owned()).filter(|name| wanted(name))
+        })?;
+        // Only a tidy part has a value that can be told, and so emptied: one line, then the next boundary.
+        let value = header_end.map(|end| end + 4).and_then(|from| {
+            let value = part.get(from..from + memmem::find(part.get(from..)?, b"\r\n--")?)?;
+            let is_tidy = !value.contains(&b'\n') && !header.contains("\n\n");
+            is_tidy.then(|| (String::from_utf8_lossy(value), start + from..start + from + value.len()))
+        });
+        let (value, cut) = value.unwrap_or((Cow::from("unclear"), 0..0));
+        Some(Field { name, value: value.into(), removal: (cut, b"") })
+    };
+    starts.array_windows().filter_map(field).collect()
+}
