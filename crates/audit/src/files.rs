@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+/// The number of a log file that no gate would have named so.
+pub const STRAY: u32 = 0;
+
 pub fn log_path(folder: &Path, chain: &str, number: u32) -> PathBuf {
     folder.join(format!("{chain}-{number:06}.jsonl"))
 }
@@ -18,9 +21,11 @@ pub fn chains(folder: &Path) -> io::Result<BTreeMap<String, Vec<u32>>> {
     for entry in folder.read_dir()? {
         let name = entry?.file_name();
         let name = name.to_string_lossy();
-        let log = name.strip_suffix(".jsonl").and_then(|stem| stem.split_once('-'));
-        if let Some((chain, Ok(number))) = log.map(|(chain, number)| (chain, number.parse())) {
-            chains.entry(chain.into()).or_default().push(number);
+        if let Some(stem) = name.strip_suffix(".jsonl") {
+            let (chain, number) = stem.split_once('-').unwrap_or((stem, ""));
+            let number =
+                number.parse().ok().filter(|&number| log_path(folder, chain, number) == folder.join(&*name));
+            chains.entry(chain.into()).or_default().push(number.unwrap_or(STRAY));
         } else if let Some(chain) = name.strip_suffix(".checkpoint") {
             chains.entry(chain.into()).or_default();
         }

@@ -57,7 +57,9 @@ impl Log {
         let log = Self {
             folder: folder.into(),
             chain: format!("{number:016x}"),
-            earlier_chain: files::chains(folder)?.into_keys().next_back(),
+            earlier_chain: files::chains(folder)?
+                .into_keys()
+                .rfind(|chain| files::checkpoint_path(folder, chain).exists()),
             signer,
             rotate_at: rotate_at.into(),
             tail: Tail::new(number).into(),

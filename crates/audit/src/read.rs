@@ -60,7 +60,7 @@ impl Reader {
         let mut queue = BinaryHeap::new();
         for (chain, files) in files::chains(&self.folder)? {
             let cursor = self.cursors.entry(chain.clone()).or_default();
-            cursor.files = files;
+            cursor.files = files.into_iter().filter(|&number| number != files::STRAY).collect();
             let time = cursor.advance(&self.folder, &chain, &mut self.unreadable)?;
             // There may be more chains than descriptors, and few of them overlap in time.
             cursor.open = None;

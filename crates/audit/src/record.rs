@@ -47,6 +47,8 @@ record! {
     actor: Cow<'a, str>,
     session: Cow<'a, str>,
     workflow: Cow<'a, str>,
+    /// The operator's own, when the request's tag stands in `workflow`.
+    session_workflow: Cow<'a, str>,
     entrance: Cow<'a, str>,
     method: Cow<'a, str>,
     scheme: Cow<'a, str>,

@@ -89,7 +89,12 @@ struct Links {
 
 impl Walk<'_> {
     fn run(mut self, folder: &Path) -> Result<Sound, Broken> {
-        let last_file = self.chains.get(self.chain).and_then(|numbers| numbers.last()).copied().unwrap_or(0);
+        let numbers = self.chains.get(self.chain).map_or(&[][..], Vec::as_slice);
+        if numbers.contains(&files::STRAY) {
+            let problem = format!("a log file of {} is not one that the gate made", self.chain);
+            return Err(Broken { path: folder.into(), line: None, problem });
+        }
+        let last_file = numbers.last().copied().unwrap_or(0);
         for number in 1..=last_file {
             let path = files::log_path(folder, self.chain, number);
             self.file(&path).map_err(|(line, problem)| Broken { path, line, problem })?;

@@ -8,14 +8,30 @@ use parking_lot::Mutex;
 
 pub(crate) type Digest = [u8; 16];
 
-/// A session keeps at least this many of the things that it last got or used.
-pub(crate) const KEPT: u32 = 4096;
+/// A session keeps at least this many of the digests that it last got or used. A cookie takes three.
+pub(crate) const KEPT: u32 = 3 * 4096;
 
 pub(crate) enum Gift<'a> {
-    SiteCookie { host: &'a Host, pair: &'a [u8] },
-    IntegrationCookie { integration: &'a str, pair: &'a [u8] },
-    Redirect { integration: &'a str, target: &'a Target },
-    Upload { integration: &'a str, target: &'a Target },
+    /// From any of its integrations.
+    AnyCookie {
+        pair: &'a [u8],
+    },
+    SiteCookie {
+        host: &'a Host,
+        pair: &'a [u8],
+    },
+    IntegrationCookie {
+        integration: &'a str,
+        pair: &'a [u8],
+    },
+    Redirect {
+        integration: &'a str,
+        target: &'a Target,
+    },
+    Upload {
+        integration: &'a str,
+        target: &'a Target,
+    },
 }
 
 impl Gift<'_> {
@@ -25,6 +41,7 @@ impl Gift<'_> {
             hasher.update(kind.as_bytes()).update(giver.as_bytes()).update(b"\0").update(thing);
         };
         match self {
+            Self::AnyCookie { pair } => add("a", "", pair),
             Self::SiteCookie { host, pair } => add("s", site(host), pair),
             Self::IntegrationCookie { integration, pair } => add("c", integration, pair),
             Self::Redirect { integration, target } => add("r", integration, &decoded(target)),

@@ -67,6 +67,7 @@ impl Subject {
             workflow: tag
                 .or(grant.and_then(|grant| grant.workflow.as_deref()))
                 .map(|tag| clip(tag, MAX_LABEL)),
+            session_workflow: tag.and(grant.and_then(|grant| grant.workflow.as_deref())).map(Cow::from),
             method: self.method.as_ref().map(|method| clip(method.as_str(), MAX_LABEL)),
             scheme: origin.map(|origin| origin.scheme.as_str().into()),
             host: origin.map(|origin| clip(origin.host.as_str(), MAX_PATH)),

@@ -14,9 +14,6 @@ endpoints:
     paths: ["/v1/**"]
     slots:
       - {scheme: Bearer}
-    key_fields:
-      # Browser-style Realtime clients send their key as a subprotocol.
-      - {header: sec-websocket-protocol}
     reads:
       - "POST /v1/responses/input_tokens"
       - "POST /v1/vector_stores/{store}/search"

@@ -138,3 +138,17 @@ pub fn owner_of(host: &Host) -> Option<(Integration, Option<&str>)> {
         Some((has_host.then(|| entry.clone())?.into_integration(tenant.unwrap_or_default()).ok()?, tenant))
     })
 }
+
+/// The endpoints on this host at which a GET can be a write, whoever is bound to them.
+pub fn writing_gets(host: &Host) -> impl Iterator<Item = &'static Endpoint> {
+    // Every tenant is below what a wildcard in its place leaves.
+    static ENDPOINTS: LazyLock<Vec<Endpoint>> = LazyLock::new(|| {
+        let entries =
+            FILES.iter().filter(|(_, text)| text.contains("writes:")).filter_map(|(name, _)| entry(name));
+        let endpoints = entries
+            .filter_map(|entry| entry.into_integration("*").ok())
+            .flat_map(|integration| integration.endpoints);
+        endpoints.filter(|endpoint| !endpoint.writes.is_empty()).collect()
+    });
+    ENDPOINTS.iter().filter(|endpoint| endpoint.host.matches(host))
+}

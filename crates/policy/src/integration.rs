@@ -78,6 +78,11 @@ impl Endpoint {
         self.host.matches(&origin.host) && self.ports.contains(&(origin.scheme, origin.port))
     }
 
+    /// Whether some server would read the path as one of these, even if not all would.
+    pub fn may_hold(&self, path: &Readings<'_>) -> bool {
+        self.paths.is_empty() || self.paths.iter().any(|pattern| pattern.may_match(path))
+    }
+
     pub fn holds(&self, path: &Readings<'_>) -> bool {
         self.paths.is_empty() || self.paths.iter().any(|pattern| pattern.surely_matches(path))
     }

@@ -117,12 +117,16 @@ impl Filters {
             (self.session.as_deref(), record.session.as_deref()),
             (self.tenant.as_deref(), record.tenant.as_deref()),
             (self.actor.as_deref(), record.actor.as_deref()),
-            (self.workflow.as_deref(), record.workflow.as_deref()),
             (self.event.as_deref(), Some(&entry.event)),
         ];
         let host = || record.host.as_ref()?.parse().ok();
         matches!(entry.kind, Kind::Decision | Kind::Outcome)
             && exact.iter().all(|(wanted, found)| wanted.is_none() || wanted == found)
+            && self.workflow.as_deref().is_none_or(|wanted| {
+                [&record.workflow, &record.session_workflow]
+                    .iter()
+                    .any(|found| found.as_deref() == Some(wanted))
+            })
             && self.since.as_ref().is_none_or(|since| entry.time >= *since)
             && self.host.as_ref().is_none_or(|pattern| host().is_some_and(|host| pattern.matches(&host)))
     }

@@ -62,3 +62,12 @@ fn each_catalog_entry_bound_for_reads_allows_its_reads_only() {
 fn each_catalog_entry_bound_in_full_allows_its_writes_but_no_logins() {
     catalog_meets("full", "");
 }
+
+#[test]
+fn a_write_by_get_is_refused_on_a_host_that_nobody_bound() {
+    let cases = [
+        json!({"url": "https://slack.com/api/chat.postMessage?text=hi", "expect": "block"}),
+        json!({"url": "https://slack.com/pricing", "expect": "allow"}),
+    ];
+    Home::with_policy("agents: {a: {}}").meets(&cases, &[]);
+}

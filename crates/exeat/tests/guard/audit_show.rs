@@ -97,3 +97,18 @@ fn an_attackers_text_stays_text() {
         gate.exeat(&["audit", "verify"]).await.success();
     });
 }
+
+#[test]
+fn an_agents_tag_does_not_hide_a_request_from_the_operators_workflow() {
+    sealed(async |lab| {
+        let (gate, _) = start(lab, READER).await;
+        let (client, _) = session_with(&gate, &["--workflow", "given"]).await;
+        client.post("http://docs.example/", "data").header("exeat-workflow", "chosen").await;
+        for workflow in ["given", "chosen"] {
+            assert_eq!(
+                gate.exeat(&["audit", "show", "--json", "--workflow", workflow]).await.json_lines().len(),
+                1
+            );
+        }
+    });
+}

@@ -195,3 +195,16 @@ fn the_verdict_names_the_line_and_depends_on_the_key() {
         assert!(verdict.contains(&format!("{}:3:", copy.files(CLOSED)[0].display())), "{verdict}");
     });
 }
+
+#[test]
+fn a_log_file_that_no_gate_named_is_caught() {
+    fn plant(copy: &Copy, number: &str) {
+        let first = copy.files(CLOSED).remove(0);
+        fs::copy(&first, first.to_str().unwrap().replace("000001.jsonl", number)).unwrap();
+    }
+    let changes: &[Change] = &[
+        ("file zero", |copy| plant(copy, "000000.jsonl")),
+        ("a short number", |copy| plant(copy, "1.jsonl")),
+    ];
+    sealed(async |lab| assert_verdicts(lab, 1, changes).await);
+}

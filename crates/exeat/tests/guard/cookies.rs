@@ -70,3 +70,16 @@ async fn outlives_a_restart(lab: &Lab, host: &str) {
 fn an_integrations_cookie_outlives_a_restart() {
     sealed(async |lab| outlives_a_restart(lab, "api.shop.example").await);
 }
+
+#[test]
+fn a_cookie_that_another_integration_set_is_dropped_and_not_denied() {
+    let policy = "
+agents: {bot: {integrations: [shop, other]}}
+integrations: {shop: {hosts: [api.shop.example]}, other: {hosts: [other.example]}}";
+    sealed(async |lab| {
+        serve_cookies(lab);
+        let (_gate, client) = start(lab, policy).await;
+        client.get("https://other.example/login").await.success();
+        assert_eq!(send(&client, "api.shop.example", "sid=given").await.success(), "");
+    });
+}

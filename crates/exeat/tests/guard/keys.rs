@@ -211,3 +211,16 @@ fn the_proxy_password_is_not_forwarded_even_from_inside_a_tunnel() {
         assert!(origin.requests().iter().all(|request| request.header("proxy-authorization").is_none()));
     });
 }
+
+#[test]
+fn a_strangers_key_does_not_ride_along_as_the_basic_user() {
+    sealed(async |lab| {
+        let origin = ok(lab.site("api.shop.example"));
+        let (_gate, client) = start(lab, SHOP).await;
+        for user in [key("stranger"), key("stranger") + " ", key("stranger") + "/"] {
+            let call = client.get("https://api.shop.example/");
+            call.header("authorization", &basic(&format!("{user}:{PLACEHOLDER}"))).await.success();
+            assert_eq!(origin.last_request().headers["authorization"], format!("Bearer {}", key("shop")));
+        }
+    });
+}

@@ -11,6 +11,7 @@ mod dns;
 mod echoes;
 mod entrances;
 mod full_disk;
+mod holding;
 mod identity;
 mod keys;
 mod network;

@@ -1,8 +1,13 @@
 //! Telling a read from a write.
 
+use bytes::Bytes;
 use exeat_policy::{Endpoint, Operation, Readings};
-use http::Method;
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Method};
 
+use percent_encoding::percent_decode_str;
+
+use super::headers::media_type;
 use super::key_names::{parameters, squeezed};
 use super::{body_fields, graphql, wants_websocket};
 use crate::intent::Intent;
@@ -49,10 +54,23 @@ impl<'a> Access<'a> {
     /// Rails and Laravel also take one from a POST's fields. Finding those costs a pass over the body.
     pub fn overrides_in_body(&self) -> Vec<Method> {
         let Intent { head, payload, .. } = self.intent;
-        let body = (head.method == Method::POST).then(|| payload.bytes(body_fields::MAX_BYTES)).flatten();
+        if head.method != Method::POST || payload.is_pending() {
+            return Vec::new();
+        }
+        let body = payload.bytes(body_fields::MAX_BYTES);
         let fields =
             body.and_then(|body| body_fields::find(&head.headers, &body, |name| name == "_method").ok());
-        fields.into_iter().flatten().map(|field| method(field.value.as_bytes())).collect()
+        let is_other = |value: &HeaderValue| {
+            let media = String::from_utf8_lossy(value.as_bytes()).to_lowercase();
+            !media.is_empty() && !media.contains("form") && !media.contains("multipart")
+        };
+        let types = head.headers.get_all(CONTENT_TYPE);
+        match fields {
+            Some(fields) => fields.iter().map(|field| method(field.value.as_bytes())).collect(),
+            None if types.iter().next().is_some() && types.iter().all(is_other) => Vec::new(),
+            // What could be a form and cannot be read may hold any method.
+            None => vec![Method::TRACE],
+        }
     }
 
     /// What makes this a write at a host that the catalog says nothing about.
@@ -81,7 +99,23 @@ impl<'a> Access<'a> {
             return is_surely_graphql && self.overrides.is_empty() && graphql::only_queries(self.intent);
         }
         let is_listed = |method| endpoint.reads.iter().any(|read| read.surely_matches(method, path));
-        self.methods().all(is_listed) || self.is_plain_read() && !self.may_be_any(&endpoint.writes, path)
+        self.methods().all(is_listed) && self.is_git_if_named_so()
+            || self.is_plain_read() && !self.may_be_any(&endpoint.writes, path)
+    }
+
+    /// A forge's API takes file names in its paths, and a file can be called `git-upload-pack`.
+    fn is_git_if_named_so(&self) -> bool {
+        let Intent { target, head, payload, .. } = self.intent;
+        let is_git = || {
+            media_type(&head.headers).is_some_and(|media| media == "application/x-git-upload-pack-request")
+        };
+        let is_packet = |body: Bytes| {
+            body.iter().take(4).all(u8::is_ascii_hexdigit) && memchr::memchr2(b'&', b';', &body).is_none()
+        };
+        let is_untyped_packet =
+            || !head.headers.contains_key(CONTENT_TYPE) && payload.bytes(1 << 20).is_some_and(is_packet);
+        !percent_decode_str(target.path()).decode_utf8_lossy().ends_with("/git-upload-pack")
+            || target.query().is_none() && (payload.is_empty() || is_git() || is_untyped_packet())
     }
 
     pub fn may_be_any(&self, operations: &[Operation], path: &Readings<'_>) -> bool {

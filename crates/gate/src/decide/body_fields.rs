@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::io::Read;
 use std::ops::Range;
 
+use bytes::Bytes;
+use flate2::read::MultiGzDecoder;
 use http::HeaderMap;
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use memchr::memmem;
@@ -16,6 +19,12 @@ use super::key_names::parameters;
 
 /// Above the largest request of any service that takes a key in the body.
 pub const MAX_BYTES: u64 = 128 << 20;
+
+const MAX_INFLATED: u64 = 16 << 20;
+
+/// Servers stop at a few thousand.
+const MAX_FIELDS: usize = 100_000;
+const CROWDED: &str = "it has more than 100,000 fields";
 
 pub struct Field {
     pub name: String,
@@ -30,15 +39,38 @@ pub fn find(
     body: &[u8],
     wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<Field>, &'static str> {
-    if headers.contains_key(CONTENT_ENCODING) {
-        return Err("it is compressed");
-    }
+    let has_boundary = || {
+        headers
+            .get(CONTENT_TYPE)
+            .is_some_and(|value| String::from_utf8_lossy(value.as_bytes()).contains("boundary="))
+    };
+
     match media_type(headers).as_deref() {
         None if headers.contains_key(CONTENT_TYPE) => Err("its type or character set is unclear"),
-        Some("application/json") => in_json(body, wanted).map_err(|_| "it is not a JSON object"),
-        Some(media) if media.starts_with("multipart/") => Ok(in_parts(body, wanted)),
+        Some("application/json") => {
+            in_json(body, wanted).map_err(|_| "it is not a JSON object of a usual size")
+        }
+        Some(media) if media.starts_with("multipart/") && has_boundary() => {
+            in_parts(body, wanted).ok_or(CROWDED)
+        }
         // Servers fall back on reading a form.
+        _ if memchr::memchr2_iter(b'&', b';', body).nth(MAX_FIELDS).is_some() => Err(CROWDED),
         _ => Ok(in_form(body, wanted)),
+    }
+}
+
+/// The body with its content coding undone. Google's clients gzip what they send.
+pub fn inflated(headers: &HeaderMap, body: Bytes) -> Option<Bytes> {
+    let codings: Vec<_> =
+        headers.get_all(CONTENT_ENCODING).iter().filter(|coding| *coding != "identity").collect();
+    match codings.as_slice() {
+        [] => Some(body),
+        [only] if *only == "gzip" => {
+            let mut plain = Vec::new();
+            MultiGzDecoder::new(&*body).take(MAX_INFLATED + 1).read_to_end(&mut plain).ok()?;
+            (plain.len() as u64 <= MAX_INFLATED).then(|| plain.into())
+        }
+        _ => None,
     }
 }
 
@@ -85,14 +117,15 @@ fn in_json(body: &[u8], wanted: impl Fn(&str) -> bool) -> serde_json::Result<Vec
 
         fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
             let mut found = Vec::new();
-            while let Some((name, raw)) = map.next_entry::<String, &RawValue>()? {
+            for _ in 0..MAX_FIELDS {
+                let Some((name, raw)) = map.next_entry::<String, &RawValue>()? else { return Ok(found) };
                 if self.1(&name) && raw.get() != "null" {
                     let start = raw.get().as_ptr().addr() - self.0.as_ptr().addr();
                     let value = serde_json::from_str(raw.get()).unwrap_or_else(|_| raw.get().into());
                     found.push(Field { name, value, removal: (start..start + raw.get().len(), b"null") });
                 }
             }
-            Ok(found)
+            Err(serde::de::Error::custom(CROWDED))
         }
     }
 
@@ -102,9 +135,10 @@ fn in_json(body: &[u8], wanted: impl Fn(&str) -> bool) -> serde_json::Result<Vec
 }
 
 /// Parsers disagree on where parts begin, so every line that could name one counts.
-fn in_parts(body: &[u8], wanted: impl Fn(&str) -> bool) -> Vec<Field> {
+fn in_parts(body: &[u8], wanted: impl Fn(&str) -> bool) -> Option<Vec<Field>> {
     let lower = body.to_ascii_lowercase();
-    let starts: Vec<_> = memmem::find_iter(&lower, "content-disposition").chain([lower.len()]).collect();
+    let starts: Vec<_> =
+        memmem::find_iter(&lower, "content-disposition").take(MAX_FIELDS).chain([lower.len()]).collect();
     let field = |&[start, next]: &[usize; 2]| {
         let part = body.get(start..next)?;
         let header_end = memmem::find(part, b"\r\n\r\n");
@@ -123,5 +157,5 @@ fn in_parts(body: &[u8], wanted: impl Fn(&str) -> bool) -> Vec<Field> {
         let (value, cut) = value.unwrap_or((Cow::from("unclear"), 0..0));
         Some(Field { name, value: value.into(), removal: (cut, b"") })
     };
-    starts.array_windows().filter_map(field).collect()
+    (starts.len() <= MAX_FIELDS).then(|| starts.array_windows().filter_map(field).collect())
 }

@@ -24,12 +24,12 @@ pub fn sort_out(route: Route<'_>, host: &Host, given: &Given, headers: &mut Head
         };
         let name = String::from_utf8_lossy(pair.split(|&b| b == b'=').next().unwrap_or_default());
         let is_excused = KeyNames { integration, endpoint }.is_excused(&name);
-        // A page's scripts set cookies too, and a client sends a whole site's cookies to each of its
-        // hosts. Those are dropped: they are no sign of an attack, but a neighbour may have set them.
+        // A page's scripts set cookies too, and a client sends on those of a neighbouring host or of
+        // another base URL. Those are no sign of an attack, and are only dropped.
         let is_page = endpoint.read_only && endpoint.slots.is_empty();
         if is_excused || given.has(&Gift::IntegrationCookie { integration: &integration.name, pair }) {
             kept.push(pair);
-        } else if !is_page && !is_placeholder(pair) && !is_sites() {
+        } else if !is_page && !is_placeholder(pair) && !is_sites() && !given.has(&Gift::AnyCookie { pair }) {
             // A pair without a name is all value, which no message may hold.
             let name = if pair.contains(&b'=') { &name } else { "" };
             return Err(stranger(KeyNames { integration, endpoint }, "cookie", name));

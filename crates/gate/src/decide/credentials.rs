@@ -122,14 +122,15 @@ fn body(names: KeyNames<'_>, outbound: &mut Outbound) -> Result<(), Denial> {
         )
     };
     let body = outbound.payload.bytes(MAX_BYTES).ok_or_else(too_large)?;
+    let unreadable = |why| {
+        Denial::new(Category::InvalidRequest, format!("the body cannot be checked for credentials: {why}"))
+    };
+    let body = body_fields::inflated(&outbound.headers, body)
+        .ok_or_else(|| unreadable("it is compressed, and not as gzip of up to 16 MiB"))?;
     let fields =
-        body_fields::find(&outbound.headers, &body, |name| names.is_body_field(name)).map_err(|why| {
-            Denial::new(
-                Category::InvalidRequest,
-                format!("the body cannot be checked for credentials: {why}"),
-            )
-        })?;
+        body_fields::find(&outbound.headers, &body, |name| names.is_body_field(name)).map_err(unreadable)?;
     if let Some(rest) = without_placeholders(names, "body field", &body, &fields)? {
+        outbound.headers.remove(header::CONTENT_ENCODING);
         outbound.payload = Bytes::from(rest).into();
     }
     Ok(())

@@ -1,6 +1,8 @@
 //! The destination matrix: whose host this is, and whether this agent may read or write there.
 
-use exeat_policy::{Agent, Binding, Endpoint, HostPattern, Integration, Readings, Reads, Scheme, Target};
+use exeat_policy::{
+    Agent, Binding, Endpoint, HostPattern, Integration, Readings, Reads, Scheme, Target, UrlError, catalog,
+};
 use http::Method;
 
 use super::access::Access;
@@ -77,7 +79,7 @@ fn find_endpoint<'a, 'i>(
                 .iter()
                 .filter(|endpoint| endpoint.serves(intent.target.origin()));
             let endpoint = here.find(|endpoint| {
-                endpoint.holds(path.get_or_insert_with(|| Readings::of(intent.target.path())))
+                endpoint.may_hold(path.get_or_insert_with(|| Readings::of(intent.target.path())))
             });
             Some((binding, endpoint?))
         })
@@ -93,6 +95,9 @@ fn bound<'a>(
     access: &Access<'_>,
 ) -> Result<Leave<'a>, Denial> {
     let (integration, name) = (&*binding.integration, &binding.integration.name);
+    if !endpoint.holds(path) {
+        return Err(UrlError::AmbiguousPath.into());
+    }
     let is_read = permitted(integration, endpoint, path, access)?;
     if !is_read && binding.read_only {
         let fix = format!("bind `{name}` in place of `{name}:read` in `agents.{}.integrations`", agent.name);
@@ -170,7 +175,11 @@ fn open_web(agent: &Agent, target: &Target, access: &Access<'_>) -> Result<(), D
         return Err(refused(format!("a public host is reached on port 443 only, not {}", origin.port)));
     }
     let is_plain = origin.scheme == Scheme::Http;
-    let reason = match access.why_a_write() {
+    let is_known_write = || {
+        catalog::writing_gets(target.host())
+            .any(|endpoint| !access.is_read_at(endpoint, &Readings::of(target.path())))
+    };
+    let reason = match access.why_a_write().or_else(|| is_known_write().then(|| "this operation".into())) {
         Some(_) if is_plain => return Err(refused("a write over plain HTTP")),
         Some(why) => format!("{why} is a write, and no integration of this agent serves this URL"),
         None if agent.reads == Reads::Integrations => "the agent reads its integrations only".into(),

@@ -2,6 +2,7 @@
 
 use apollo_parser::Parser;
 use apollo_parser::cst::Definition;
+use bytes::Bytes;
 use http::Method;
 use http::header::CONTENT_ENCODING;
 use serde::Deserialize;
@@ -48,13 +49,18 @@ pub fn only_queries(intent: &Intent) -> bool {
         }
         // Some servers prefer a `query` in the URL to the body's, and read a form if told that it is one.
         Method::POST if intent.target.query().is_none() && !headers.contains_key(CONTENT_ENCODING) => {
-            let is_query = |body: &[u8]| {
-                body.trim_ascii_start().starts_with(b"{")
-                    && serde_json::from_slice(body).is_ok_and(|envelope: Envelope| envelope.only_queries())
+            // `curl -d` calls JSON a form, which is harmless if read as one it has no second field.
+            let is_json = match media_type(headers).as_deref() {
+                Some("application/json") => true,
+                Some("application/x-www-form-urlencoded") => false,
+                _ => return false,
             };
-            media_type(headers).is_some_and(|media| media == "application/json")
-                && (intent.payload.is_pending()
-                    || intent.payload.bytes(MAX_BYTES).is_some_and(|body| is_query(&body)))
+            let is_query = |body: Bytes| {
+                body.trim_ascii_start().starts_with(b"{")
+                    && (is_json || memchr::memchr2(b'&', b';', &body).is_none())
+                    && serde_json::from_slice(&body).is_ok_and(|envelope: Envelope| envelope.only_queries())
+            };
+            intent.payload.is_pending() || intent.payload.bytes(MAX_BYTES).is_some_and(is_query)
         }
         _ => false,
     }

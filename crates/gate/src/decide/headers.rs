@@ -14,7 +14,8 @@ pub const MAX_HEADER_BYTES: usize = 128 << 10;
 pub const MAX_HEADER_FIELDS: usize = 200;
 
 /// Some servers route by these, so the request would not go where it was decided to. Squeezed.
-const REROUTING: &[&str] = &["xoriginalurl", "xrewriteurl", "xforwardedhost", "xhost"];
+const REROUTING: &[&str] =
+    &["xoriginalurl", "xrewriteurl", "xforwardedhost", "xforwardedserver", "xhost", "xhttphostoverride"];
 
 pub fn check(intent: &Intent) -> Result<(), Denial> {
     let invalid = |reason| Err(Denial::new(Category::InvalidRequest, reason));
@@ -32,6 +33,11 @@ pub fn check(intent: &Intent) -> Result<(), Denial> {
     // Some servers ignore a method's case, which no pattern here does.
     if intent.head.method.as_str().bytes().any(|b| b.is_ascii_lowercase()) {
         return invalid("the method is not in upper case");
+    }
+    // The decision reads these, so the origin must get them.
+    if ["content-type", "content-encoding"].into_iter().any(|name| lists(headers, &header::CONNECTION, name))
+    {
+        return invalid("`Connection` names a header that describes the body");
     }
     let names_origin = |value: &HeaderValue| {
         let is_as_usual = origin.port == origin.scheme.default_port() && value == origin.host.as_str();
@@ -62,7 +68,7 @@ pub fn outbound(intent: &Intent, route: Route<'_>) -> Result<HeaderMap, Denial> 
         // Their order could carry data, and a read has no body to frame.
         fields.retain(|(name, _)| !matches!(**name, header::CONTENT_LENGTH | header::TRAILER));
         fields.sort_by(|a, b| (a.0.as_str(), a.1).cmp(&(b.0.as_str(), b.1)));
-    } else if let Some((name, _)) = fields.iter().find(|(name, _)| reroutes(name)) {
+    } else if let Some((name, _)) = fields.iter().find(|(name, value)| reroutes(name, value)) {
         return Err(Denial::new(
             Category::InvalidRequest,
             format!("`{name}` could send the request somewhere else"),
@@ -82,8 +88,9 @@ pub fn outbound(intent: &Intent, route: Route<'_>) -> Result<HeaderMap, Denial> 
     Ok(headers)
 }
 
-fn reroutes(name: &HeaderName) -> bool {
-    name.as_str().starts_with('x') && REROUTING.contains(&squeezed(name.as_str()).as_str())
+fn reroutes(name: &HeaderName, value: &HeaderValue) -> bool {
+    name == header::FORWARDED && String::from_utf8_lossy(value.as_bytes()).to_lowercase().contains("host")
+        || name.as_str().starts_with('x') && REROUTING.contains(&squeezed(name.as_str()).as_str())
 }
 
 /// The fields that are `wanted` and not for one hop. Built anew, since removing from a map reorders it.

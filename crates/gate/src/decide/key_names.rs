@@ -55,8 +55,12 @@ const DOUBTFUL_PARAMETERS: &[&str] =
 
 /// Servers take `Api_Key`, `api-key` and `api.key[]` for one another.
 pub fn squeezed(name: &str) -> String {
-    let base = name.trim_start_matches('[').split('[').next().unwrap_or_default();
-    base.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+    significant(name).collect()
+}
+
+fn significant(name: &str) -> impl Iterator<Item = char> {
+    let base = name.trim_start_matches('[').chars().take_while(|&c| c != '[');
+    base.filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase())
 }
 
 /// The pairs of a query or a form, for servers that split at `&` and those that also split at `;`.
@@ -72,7 +76,7 @@ pub fn is_placeholder(value: &[u8]) -> bool {
 }
 
 /// Long, and with none of the marks of an address, a path or a sentence.
-pub fn could_be_key(text: &str) -> bool {
+fn could_be_key(text: &str) -> bool {
     text.len() >= 20
         && !text.contains(['@', '/', ' '])
         && text.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase())
@@ -119,8 +123,8 @@ impl KeyNames<'_> {
     }
 
     pub fn is_body_field(self, name: &str) -> bool {
-        let short = squeezed(name);
-        self.fields().any(|field| matches!(field, KeyField::Body(known) if same(known, &short)))
+        let is_it = |known: &str| significant(known).eq(significant(name));
+        self.fields().any(|field| matches!(field, KeyField::Body(known) if is_it(known)))
             && !self.is_excused(name)
     }
 
@@ -143,5 +147,5 @@ fn is_ordinary_header(name: &str) -> bool {
 }
 
 fn same(known: &str, squeezed: &str) -> bool {
-    known.bytes().filter(u8::is_ascii_alphanumeric).map(|b| b.to_ascii_lowercase()).eq(squeezed.bytes())
+    significant(known).eq(squeezed.chars())
 }

@@ -6,7 +6,7 @@ use exeat_policy::{Slot, UrlError};
 use http::header::{AUTHORIZATION, HeaderName, HeaderValue};
 
 use super::Outbound;
-use super::key_names::{could_be_key, is_placeholder};
+use super::key_names::is_placeholder;
 use crate::keys::{Key, encode_for_query};
 use crate::{Category, Denial};
 
@@ -57,7 +57,7 @@ impl Presented {
             // Services differ in which half is the key, so the other must not be one.
             let [user_is_ours, password_is_ours] =
                 [user, password].map(|half| is_placeholder(half.as_bytes()));
-            let is_ours = password_is_ours || user_is_ours && !could_be_key(password);
+            let is_ours = password_is_ours || user_is_ours && is_plain(password);
             return is_ours.then(|| Self::Basic { user: user.into(), password: password.into() });
         }
         let is_word = scheme.len() <= 16 && scheme.bytes().all(|b| b.is_ascii_alphabetic() || b == b'-');
@@ -70,7 +70,7 @@ impl Presented {
     pub fn fill(self, slot: &Slot) -> Option<Fill> {
         let follows_client =
             slot.header() == Some(&AUTHORIZATION) && !matches!(slot, Slot::Basic { fixed: true, .. });
-        let is_plain = |half: &str| !could_be_key(half) && !is_placeholder(half.as_bytes());
+
         Some(match self {
             Self::Nothing => return None,
             Self::Placeholder(Some(scheme)) if !matches!(slot, Slot::Basic { .. }) => {
@@ -85,6 +85,15 @@ impl Presented {
             _ => slot.into(),
         })
     }
+}
+
+/// A short word or an email address: the half of a Basic pair that is no key.
+fn is_plain(half: &str) -> bool {
+    let is_word = |text: &str| text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.+".contains(&b));
+    let is_address = half
+        .split_once('@')
+        .is_some_and(|(name, domain)| is_word(name) && is_word(domain) && domain.contains('.'));
+    (is_address || half.len() < 20 && is_word(half)) && !is_placeholder(half.as_bytes())
 }
 
 /// Without a key, the placeholders are only taken out.

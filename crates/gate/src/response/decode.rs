@@ -2,6 +2,8 @@
 
 use std::io;
 use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, ready};
 
 use async_compression::tokio::bufread::{BrotliDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
@@ -54,7 +56,9 @@ impl Coding {
     }
 
     pub fn decode(self, coded: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Decoded {
-        let coded = StreamReader::new(coded);
+        let has_input = Arc::new(AtomicBool::new(false));
+        let noted = has_input.clone();
+        let coded = StreamReader::new(coded.inspect(move |_| noted.store(true, Ordering::Relaxed)));
         let reader: Pin<Box<dyn AsyncRead + Send>> = match self {
             Self::Gzip => {
                 let mut decoder = GzipDecoder::new(coded);
@@ -69,11 +73,15 @@ impl Coding {
             Self::Deflate => Box::pin(ZlibDecoder::new(coded)),
             Self::Brotli => Box::pin(BrotliDecoder::new(coded)),
         };
-        Decoded(ReaderStream::with_capacity(reader, CHUNK))
+        Decoded { stream: ReaderStream::with_capacity(reader, CHUNK), has_input }
     }
 }
 
-pub struct Decoded(ReaderStream<Pin<Box<dyn AsyncRead + Send>>>);
+pub struct Decoded {
+    stream: ReaderStream<Pin<Box<dyn AsyncRead + Send>>>,
+    /// Servers label an empty body too, which is no valid stream.
+    has_input: Arc<AtomicBool>,
+}
 
 impl Stream for Decoded {
     type Item = io::Result<Bytes>;
@@ -81,9 +89,9 @@ impl Stream for Decoded {
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         // A few bytes can stand for gigabytes, which must not keep the thread from other requests.
         let turn = ready!(tokio::task::coop::poll_proceed(cx));
-        let next = ready!(self.0.poll_next_unpin(cx));
+        let next = ready!(self.stream.poll_next_unpin(cx));
         turn.made_progress();
-        Poll::Ready(next)
+        Poll::Ready(next.filter(|_| self.has_input.load(Ordering::Relaxed)))
     }
 }
 

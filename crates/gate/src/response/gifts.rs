@@ -27,14 +27,11 @@ pub fn note(
     let mut lasting = Vec::new();
     for pair in cookies {
         let for_site = Gift::SiteCookie { host, pair: &pair }.digest();
-        match route {
-            Route::Bound { integration, .. } => {
-                lasting.extend([
-                    for_site,
-                    Gift::IntegrationCookie { integration: &integration.name, pair: &pair }.digest(),
-                ]);
-            }
-            _ => drop(session.given.add(for_site)),
+        if let Route::Bound { integration, .. } = route {
+            let own = Gift::IntegrationCookie { integration: &integration.name, pair: &pair };
+            lasting.extend([for_site, own.digest(), Gift::AnyCookie { pair: &pair }.digest()]);
+        } else {
+            session.given.add(for_site);
         }
     }
     session.keep(lasting);

@@ -33,6 +33,10 @@ use crate::{Denial, LiveSession};
 /// A compressed body of a known length up to this is checked whole, so that it can arrive unchanged.
 const CHECKED_WHOLE: u64 = 16 << 20;
 
+/// Events and lines end in a newline, and are never held. A gRPC message can end in anything.
+const HOLD: Duration = Duration::from_millis(500);
+const HOLD_GRPC: Duration = Duration::from_millis(5);
+
 /// A response whose head has been screened.
 pub(crate) struct Screened {
     pub head: Parts,
@@ -104,8 +108,13 @@ impl Screened {
             head.headers.remove(header::CONTENT_ENCODING);
             head.headers.remove(header::CONTENT_LENGTH);
         }
+        let is_grpc =
+            recorded.outcome.content_type.as_ref().is_some_and(|media| media.starts_with("application/grpc"));
+        let hold_for = if is_grpc { HOLD_GRPC } else { HOLD };
         let promised = length.filter(|_| coding.is_none());
         let streamed = Streamed {
+            hold_for,
+            pause: None,
             promised,
             chunks,
             scrubber,

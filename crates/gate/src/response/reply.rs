@@ -3,11 +3,13 @@
 use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::StreamExt;
 use http::HeaderMap;
 use http_body::{Body, Frame, SizeHint};
+use tokio::time::{Sleep, sleep};
 
 use super::decode::Decoded;
 use super::gifts::UploadWatch;
@@ -31,6 +33,9 @@ pub(super) enum Chunks {
 pub(super) struct Streamed {
     pub chunks: Chunks,
     pub scrubber: Option<Scrubber>,
+    /// How long the origin must pause before the scrubber lets go, and the pause so far.
+    pub hold_for: Duration,
+    pub pause: Option<Pin<Box<Sleep>>>,
     pub uploads: Option<UploadWatch>,
     pub recorded: Recorded,
     pub late_trailers: Option<LateTrailers>,
@@ -88,7 +93,10 @@ impl Body for Reply {
 impl Streamed {
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Denial>>> {
         while !self.is_ended {
-            let (frame, is_last) = ready!(self.chunks.poll(cx))?;
+            let Poll::Ready((frame, is_last)) = self.chunks.poll(cx)? else {
+                return self.poll_pause(cx).map(|held| Some(Ok(Frame::data(held))));
+            };
+            self.pause = None;
             let mut data = frame.map_or(Ok(Bytes::new()), Frame::into_data).unwrap_or_else(|other| {
                 self.trailers = other.into_trailers().ok();
                 Bytes::new()
@@ -113,6 +121,16 @@ impl Streamed {
             }
         }
         Poll::Ready(self.trailers.take().map(Frame::trailers).map(Ok))
+    }
+
+    fn poll_pause(&mut self, cx: &mut Context<'_>) -> Poll<Bytes> {
+        let Some(scrubber) = self.scrubber.as_mut().filter(|scrubber| scrubber.is_holding()) else {
+            return Poll::Pending;
+        };
+        ready!(self.pause.get_or_insert_with(|| Box::pin(sleep(self.hold_for))).as_mut().poll(cx));
+        let held = scrubber.release();
+        self.recorded.outcome.response_bytes += held.len() as u64;
+        Poll::Ready(held)
     }
 
     fn finish(&mut self) {

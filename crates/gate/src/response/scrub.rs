@@ -1,7 +1,7 @@
 //! Replacing an echoed key with its placeholder, wherever a stream is cut.
 //!
-//! Only the answers of a key's own service are searched. Anywhere else, a stranger's server could
-//! send guesses and learn the key byte by byte from what is held back.
+//! What is held back at a cut must not depend on the key: the agent sees where chunks end, so it could
+//! have the service return guesses, and read the key off byte by byte.
 
 use std::sync::Arc;
 
@@ -77,15 +77,24 @@ impl Echoes {
         names.into_iter().for_each(|name| drop(headers.remove(name)));
     }
 
-    /// Where the longest ending of `bytes` starts that the next chunk could make an echo of.
+    /// Where the ending of `bytes` starts that could be part of some key of this length.
     fn unfinished(&self, bytes: &[u8]) -> usize {
-        let starts = self.0.iter().filter_map(|(finder, _)| {
-            let form = finder.needle();
-            let (earlier, ending) = bytes.split_at(bytes.len().saturating_sub(form.len() - 1));
-            let mut candidates = memchr::memchr_iter(*form.first()?, ending);
-            candidates.find(|&at| form.starts_with(ending.split_at(at).1)).map(|at| earlier.len() + at)
-        });
-        starts.min().unwrap_or(bytes.len())
+        let is_usual = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.~+/=%:\\".contains(byte);
+        let forms = self.0.iter().map(|(finder, _)| finder.needle());
+        let has_odd_characters = !forms.clone().take(1).flatten().all(is_usual);
+        // Percent-encoding makes a key three times as long at most.
+        let longest = 3 * forms.map(<[u8]>::len).next().unwrap_or(0);
+        let could_be_key =
+            |byte: &&u8| if has_odd_characters { (b' '..=b'~').contains(byte) } else { is_usual(byte) };
+        bytes.len() - bytes.iter().rev().take(longest).take_while(could_be_key).count()
+    }
+
+    /// Whether `bytes` end in half an echo or more, which nobody could have guessed.
+    fn ends_in_half(&self, bytes: &[u8]) -> bool {
+        let mut forms = self.0.iter().map(|(finder, _)| finder.needle());
+        forms.any(|form| {
+            (form.len().div_ceil(2)..form.len()).any(|length| bytes.ends_with(form.split_at(length).0))
+        })
     }
 }
 
@@ -98,11 +107,13 @@ fn base64_core(text: &str, offset: usize) -> String {
 pub(crate) struct Scrubber {
     key: Arc<Key>,
     held: Bytes,
+    /// How much of `held` has gone out already, and is kept only to know the rest of an echo by.
+    released: usize,
 }
 
 impl Scrubber {
     pub fn new(key: Arc<Key>) -> Self {
-        Self { key, held: Bytes::new() }
+        Self { key, held: Bytes::new(), released: 0 }
     }
 
     /// For another stream of the same response.
@@ -125,6 +136,17 @@ impl Scrubber {
         if !is_last {
             self.held = ready.split_off(self.key.echoes.unfinished(&ready));
         }
-        ready
+        let gone = self.released.min(ready.len());
+        self.released -= gone;
+        ready.split_off(gone)
+    }
+
+    pub fn is_holding(&self) -> bool {
+        self.released < self.held.len() && !self.key.echoes.ends_in_half(&self.held)
+    }
+
+    /// Lets go of what is held, for an origin that has paused: the client may be waiting for it.
+    pub fn release(&mut self) -> Bytes {
+        self.held.slice(std::mem::replace(&mut self.released, self.held.len())..)
     }
 }

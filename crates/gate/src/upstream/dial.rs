@@ -9,6 +9,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_util::task::AbortOnDropHandle;
@@ -22,6 +23,11 @@ use crate::{Category, Denial, MAX_HEADER_BYTES, MAX_HEADER_FIELDS, ReadAhead};
 /// How long one address has before the next is tried beside it (RFC 8305).
 const HEAD_START: Duration = Duration::from_millis(250);
 const MAX_TRIED: usize = 16;
+
+/// A path can die without a word, and an HTTP/2 connection on it would go on being lent out.
+const PROBE_AFTER: Duration = Duration::from_secs(20);
+#[cfg(target_os = "linux")]
+const DEAD_AFTER: Duration = Duration::from_mins(2);
 
 const STREAM_WINDOW: u32 = 2 << 20;
 
@@ -72,6 +78,10 @@ async fn connect(permit: &Permit) -> io::Result<(TcpStream, IpAddr)> {
 async fn connect_to(address: IpAddr, port: u16) -> io::Result<(TcpStream, IpAddr)> {
     let wanted = SocketAddr::new(address.to_canonical(), port);
     let socket = TcpStream::connect(wanted).await?;
+    let options = SockRef::from(&socket);
+    options.set_tcp_keepalive(&TcpKeepalive::new().with_time(PROBE_AFTER).with_interval(PROBE_AFTER))?;
+    #[cfg(target_os = "linux")]
+    options.set_tcp_user_timeout(Some(DEAD_AFTER))?;
     let reached = socket.peer_addr()?;
     if reached == wanted {
         Ok((socket, address))
