@@ -26,6 +26,7 @@ const LEAF_DAYS: u32 = 7;
 const CACHED_HOSTS: usize = 4096;
 
 pub struct Authority {
+    pub pem: String,
     issuer: Issuer<'static, KeyPair>,
     /// All leaves share a key, which lives and dies with the process.
     leaf_key: KeyPair,
@@ -47,24 +48,42 @@ impl Authority {
             params.self_signed(&key).map(|ca| ca.pem()).map_err(io::Error::other)
         })?;
 
-        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let leaf_key = KeyPair::generate()?;
-        let leaf_signer =
-            provider.key_provider.load_private_key(PrivateKeyDer::Pkcs8(leaf_key.serialize_der().into()))?;
-        let authority = Self {
-            issuer: Issuer::new(params, key),
-            leaf_key,
-            leaf_signer,
-            provider,
-            minted: Cache::new(CACHED_HOSTS),
-        };
-        authority.prove(&pem).with_context(|| {
+        let authority = Self::new(params, key, pem)?;
+        authority.prove().with_context(|| {
             format!(
                 "ca.pem in {} does not belong to ca.key; delete it, and it is made again",
                 state.path().display()
             )
         })?;
         Ok(authority)
+    }
+
+    /// One that ends with the process, and whose key is written nowhere.
+    #[cfg(target_os = "linux")]
+    pub fn in_memory() -> Result<Self> {
+        let key = KeyPair::generate()?;
+        let params = ca_params(&key)?;
+        let pem = params.self_signed(&key)?.pem();
+        Self::new(params, key, pem)
+    }
+
+    fn new(params: CertificateParams, key: KeyPair, pem: String) -> Result<Self> {
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        let leaf_key = KeyPair::generate()?;
+        let leaf_signer =
+            provider.key_provider.load_private_key(PrivateKeyDer::Pkcs8(leaf_key.serialize_der().into()))?;
+        Ok(Self {
+            pem,
+            issuer: Issuer::new(params, key),
+            leaf_key,
+            leaf_signer,
+            provider,
+            minted: Cache::new(CACHED_HOSTS),
+        })
+    }
+
+    pub fn certificate(&self) -> Result<CertificateDer<'static>> {
+        Ok(CertificateDer::from_pem_slice(self.pem.as_bytes())?)
     }
 
     pub fn config_for(&self, host: &Host) -> Result<Arc<ServerConfig>> {
@@ -101,9 +120,9 @@ impl Authority {
     }
 
     /// Finds at start-up what every client would otherwise find.
-    fn prove(&self, ca_pem: &str) -> Result<()> {
+    fn prove(&self) -> Result<()> {
         let mut roots = RootCertStore::empty();
-        roots.add(CertificateDer::from_pem_slice(ca_pem.as_bytes())?)?;
+        roots.add(self.certificate()?)?;
         let leaf = self.mint(&"exeat.example".parse()?)?;
         let algorithms = self.provider.signature_verification_algorithms.all;
         Ok(verify_server_cert_signed_by_trust_anchor(

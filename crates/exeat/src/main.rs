@@ -3,6 +3,8 @@
 mod authority;
 mod commands;
 mod places;
+#[cfg(target_os = "linux")]
+mod run;
 mod server;
 mod terminal;
 
@@ -11,6 +13,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::commands::run::OWN_FAILURE;
 use crate::commands::{Status, audit, catalog, check, init, serve, session};
 use crate::places::Common;
 
@@ -32,6 +35,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a program whose only way out is the gate
+    Run(commands::run::Args),
     /// Run the gate as a service
     Serve(serve::Args),
     /// Decide a request and explain why, without opening a socket
@@ -46,11 +51,26 @@ enum Command {
     Init,
     /// List the services that a policy can bind by name
     Catalog(catalog::Args),
+    /// Say which protections `run` has on this machine
+    Doctor,
 }
 
 fn main() -> ExitCode {
-    let Cli { command, common } = Cli::parse();
+    #[cfg(target_os = "linux")]
+    exeat_sandbox::run_if_helper();
+    let Cli { command, common } = Cli::try_parse().unwrap_or_else(|error| {
+        // Under `run`, 2 may be the program's own status.
+        let is_run = error.use_stderr() && std::env::args_os().nth(1).is_some_and(|first| first == "run");
+        let _ = error.print();
+        std::process::exit(if is_run { OWN_FAILURE.into() } else { error.exit_code() })
+    });
     let result = match command {
+        Command::Run(args) => {
+            let status = commands::run::run(&args, &common)
+                .inspect_err(|error| terminal::notice(format_args!("{error:#}")));
+            return status.unwrap_or(OWN_FAILURE).into();
+        }
+        Command::Doctor => commands::run::doctor(&common),
         Command::Serve(args) => serve::run(&args, &common),
         Command::Check(args) => check::run(args, &common),
         Command::Session(command) => session::run(command, &common),

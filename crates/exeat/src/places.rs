@@ -47,11 +47,15 @@ impl Common {
         Ok(path)
     }
 
-    /// The built-in policy stands in only when none was named and the user has none.
+    /// `None` when none was named and the user has none.
+    pub fn policy_file(&self) -> Option<PathBuf> {
+        self.policy_path().ok().filter(|path| self.policy.is_some() || !is_absent(path))
+    }
+
     pub fn policy(&self) -> Result<Policy> {
-        match self.policy_path() {
-            Ok(path) if self.policy.is_some() || !is_absent(&path) => Ok(Config::read_policy(&path)?),
-            _ => Ok(Policy::parse(BUILT_IN_POLICY.as_bytes(), Path::new("the built-in policy"))?),
+        match self.policy_file() {
+            Some(path) => Ok(Config::read_policy(&path)?),
+            None => Ok(Policy::parse(BUILT_IN_POLICY.as_bytes(), Path::new("the built-in policy"))?),
         }
     }
 

@@ -35,8 +35,13 @@ pub fn check(policy: &Policy, agent: &Agent, listeners: &[SocketAddr], question:
     };
     let (head, body) = question.request.into_parts();
     let intent = Intent { target, integration: None, head, payload: body.into() };
-    let context =
-        Context { policy, agent, given: &Given::default(), own: &OwnAddresses::new(listeners.into()) };
+    let context = Context {
+        policy,
+        agent,
+        given: &Given::default(),
+        own: &OwnAddresses::new(listeners.into()),
+        guarded: &[],
+    };
     let result = decide(context, &intent).and_then(|decision| {
         if let Some(answers) = question.resolves_to.filter(|_| intent.target.host().address().is_none()) {
             admit(context, decision.route(), &intent.target, answers)?;

@@ -8,6 +8,7 @@ use exeat_policy::{KeySource, Policy, PolicyError};
 
 use crate::keys::Keyring;
 use crate::resolve::Resolver;
+use crate::response::Echoes;
 use crate::upstream::Upstream;
 use crate::watched::Watched;
 
@@ -23,6 +24,7 @@ pub enum ConfigError {
 pub struct Config {
     pub policy: Policy,
     pub(crate) keys: Keyring,
+    pub(crate) guarded: Vec<Echoes>,
     pub(crate) resolver: Resolver,
     pub(crate) upstream: Upstream,
 }
@@ -33,12 +35,24 @@ impl Config {
         Ok(Policy::parse(&fs::read(path).map_err(unreadable).map_err(ConfigError::Other)?, path)?)
     }
 
+    /// `guarded` are secrets that the agent holds and may not send.
+    pub fn new(policy: Policy, guarded: &[String]) -> Result<Arc<Self>, ConfigError> {
+        Self::prepare(policy, guarded, true).map_err(ConfigError::Other)
+    }
+
     fn load(path: &Path, is_start: bool) -> Result<Arc<Self>, ConfigError> {
-        let policy = Self::read_policy(path)?;
+        let config = Self::prepare(Self::read_policy(path)?, &[], is_start);
+        config
+            .and_then(|config| config.resolver.warm_up().and(config.upstream.warm_up()).map(|()| config))
+            .map_err(ConfigError::Other)
+    }
+
+    fn prepare(policy: Policy, guarded: &[String], is_start: bool) -> Result<Arc<Self>, String> {
         Ok(Arc::new(Self {
-            keys: Keyring::load(&policy, is_start).map_err(ConfigError::Other)?,
-            resolver: Resolver::new(&policy.network.resolvers).map_err(ConfigError::Other)?,
-            upstream: Upstream::new(policy.network.extra_roots.as_deref()).map_err(ConfigError::Other)?,
+            keys: Keyring::load(&policy, is_start)?,
+            guarded: guarded.iter().map(|secret| Echoes::of(secret, "")).collect(),
+            resolver: Resolver::new(&policy.network.resolvers),
+            upstream: Upstream::new(policy.network.extra_roots.as_deref())?,
             policy,
         }))
     }
@@ -55,31 +69,42 @@ impl Config {
 /// Hears of every change to the policy file, good or bad.
 type OnReload = fn(Result<&Config, ConfigError>);
 
-pub struct LiveConfig {
-    file: Watched<Arc<Config>>,
-    on_reload: OnReload,
+pub struct LiveConfig(Source);
+
+enum Source {
+    Fixed(Arc<Config>),
+    File(Watched<Arc<Config>>, OnReload),
 }
 
 impl LiveConfig {
+    pub fn fixed(config: Arc<Config>) -> Self {
+        Self(Source::Fixed(config))
+    }
+
     pub fn load(path: &Path, on_reload: OnReload) -> Result<Self, ConfigError> {
-        Ok(Self { file: Watched::new(path, |path| Config::load(path, true))?, on_reload })
+        Ok(Self(Source::File(Watched::new(path, |path| Config::load(path, true))?, on_reload)))
     }
 
     /// The last policy that was good.
     pub fn current(&self) -> Arc<Config> {
-        self.file.get(|path, old| match Config::load(path, false) {
-            Ok(new) => {
-                (self.on_reload)(Ok(&new));
-                new
-            }
-            Err(error) => {
-                (self.on_reload)(Err(error));
-                old.clone()
-            }
-        })
+        match &self.0 {
+            Source::Fixed(config) => config.clone(),
+            Source::File(file, on_reload) => file.get(|path, old| match Config::load(path, false) {
+                Ok(new) => {
+                    on_reload(Ok(&new));
+                    new
+                }
+                Err(error) => {
+                    on_reload(Err(error));
+                    old.clone()
+                }
+            }),
+        }
     }
 
     pub(crate) fn invalidate(&self) {
-        self.file.invalidate();
+        if let Source::File(file, _) = &self.0 {
+            file.invalidate();
+        }
     }
 }

@@ -30,6 +30,7 @@ categories! {
     DestinationNotAllowed "destination_not_allowed",
     ResolutionFailed "resolution_failed",
     CredentialNotAllowed "credential_not_allowed",
+    ContentBlocked "content_blocked",
     NotAuthorized "not_authorized",
     RequestTooLarge "request_too_large",
     ResponseBlocked "response_blocked",
@@ -80,6 +81,7 @@ impl Denial {
             Category::InvalidRequest
             | Category::Unauthenticated
             | Category::CredentialNotAllowed
+            | Category::ContentBlocked
             | Category::NotAuthorized
             | Category::RequestTooLarge
             | Category::ResponseBlocked => &self.reason,

@@ -5,46 +5,58 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{env, fs};
 
-use exeat_policy::{Integration, KeySource, PLACEHOLDER_MARK, Policy, catalog};
+use exeat_policy::{Integration, KeySource, PLACEHOLDER_MARK, Policy, Secret};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::response::Echoes;
 use crate::watched::Watched;
-use crate::{Category, Denial};
+use crate::{Category, Denial, login};
 
 const RESERVED_IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// Has no `Debug`, so that it cannot end up in a message.
 pub(crate) struct Key {
     value: String,
+    pub refresh_token: Option<String>,
     pub echoes: Echoes,
 }
 
 impl Key {
     /// `source` names where the text came from, for the operator.
-    fn new(text: &str, prefix: &str, source: &str) -> Result<Arc<Self>, String> {
+    fn new(
+        text: &str,
+        refresh_token: Option<String>,
+        prefix: &str,
+        source: &str,
+    ) -> Result<Arc<Self>, String> {
         let value = text.trim();
         let problem = if value.len() < PLACEHOLDER_MARK.len() {
             "is empty, or too short to be told from ordinary text"
         } else if !value.bytes().all(|b| (b' '..=b'~').contains(&b)) {
             "must hold the key alone: one line of ASCII"
         } else {
-            // Of the same length, so that replacing an echo never changes a response's framing.
-            let placeholder = catalog::placeholder(prefix, value.len());
-            return Ok(Arc::new(Self { value: value.into(), echoes: Echoes::of(value, &placeholder) }));
+            let echoes =
+                Echoes::of(value, prefix).and(refresh_token.as_deref().map(|token| Echoes::of(token, "")));
+            return Ok(Arc::new(Self { value: value.into(), refresh_token, echoes }));
         };
         Err(format!("{source} {problem}"))
     }
 
-    fn from_file(path: &Path, prefix: &str) -> Result<Arc<Self>, String> {
+    fn from_file(path: &Path, integration: &Integration) -> Result<Arc<Self>, String> {
         let source = format!("the key file {}", path.display());
         let bytes = fs::read(path).map_err(|error| format!("{source} cannot be read: {error}"))?;
-        Self::new(&encoding_rs::UTF_8.decode(&bytes).0, prefix, &source)
+        let (text, refresh_token) = match &integration.key {
+            Some(KeySource::Login(_, login)) => {
+                login::tokens(login, &bytes).ok_or(format!("{source} holds no login"))?
+            }
+            _ => (encoding_rs::UTF_8.decode(&bytes).0.into(), None),
+        };
+        Self::new(&text, refresh_token, &integration.placeholder_prefix, &source)
     }
 
     fn from_env(name: &str, prefix: &str) -> Option<Result<Arc<Self>, String>> {
         let value = env::var_os(name).filter(|value| !value.is_empty())?;
-        Some(Self::new(&value.to_string_lossy(), prefix, &format!("the variable {name}")))
+        Some(Self::new(&value.to_string_lossy(), None, prefix, &format!("the variable {name}")))
     }
 
     pub fn expose(&self) -> &str {
@@ -80,8 +92,11 @@ impl Keyring {
                     let unset = || Err(format!("the variable {name} is not set"));
                     Some(Key::from_env(name, prefix).unwrap_or_else(unset).map(Held::Fixed))
                 }
-                Some(KeySource::File(path)) => {
-                    let read = |path: &Path| match Key::from_file(path, prefix) {
+                Some(KeySource::Given(Secret(text))) => {
+                    Some(Key::new(text, None, prefix, "its tool's token").map(Held::Fixed))
+                }
+                Some(KeySource::File(path) | KeySource::Login(path, _)) => {
+                    let read = |path: &Path| match Key::from_file(path, integration) {
                         Err(problem) if is_start => Err(problem),
                         read => Ok(read),
                     };
@@ -104,7 +119,7 @@ impl Keyring {
             None => Ok(None),
             Some(Held::Fixed(key)) => Ok(Some(key.clone())),
             Some(Held::File(file)) => file
-                .get(|path, _| Key::from_file(path, &integration.placeholder_prefix))
+                .get(|path, _| Key::from_file(path, integration))
                 .map(Some)
                 .map_err(|problem| Denial::new(Category::Unavailable, problem)),
         }

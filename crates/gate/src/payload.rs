@@ -69,6 +69,14 @@ impl Payload {
         Ok(hasher.finalize())
     }
 
+    /// Tries the body in parts that overlap by `overlap`. A part that cannot be read counts as a match.
+    pub fn any_part(&self, overlap: usize, matches: impl Fn(&[u8]) -> bool) -> bool {
+        let mut parts = (0..self.length)
+            .step_by(IN_MEMORY)
+            .map(|offset| self.slice(offset, (IN_MEMORY + overlap) as u64));
+        !self.is_pending() && parts.any(|part| part.map_or(true, |part| matches(&part)))
+    }
+
     pub fn is_in_memory(&self) -> bool {
         matches!(self.content, Content::Memory(_))
     }

@@ -16,30 +16,25 @@ use crate::record::Recorded;
 use crate::{Denial, response};
 
 /// Owns the final bytes and the approved addresses. It cannot be cloned, and sending consumes it.
-pub(crate) struct Permit {
+pub(crate) struct Permit<R = Request<Outgoing>> {
     origin: Origin,
     addresses: Arc<[IpAddr]>,
-    request: Request<Outgoing>,
+    request: R,
 }
 
-impl Permit {
-    /// Resolves the host of a recorded decision, and checks every answer.
+impl<R> Permit<R> {
+    /// Resolves the host of a recorded decision, checks every answer, and only then has the request made.
     pub async fn issue(
         config: &Config,
         context: Context<'_>,
-        intent: &Intent,
         decision: Decision<'_>,
         recorded: &mut Recorded,
-        key: Option<&Key>,
+        request: impl FnOnce(Decision<'_>) -> Result<R, Denial>,
     ) -> Result<Self, Denial> {
         let addresses = config.resolver.resolve(recorded).await?;
         recorded.outcome.addresses = Some(addresses.clone());
         admit(context, decision.route(), recorded.target(), &addresses)?;
-        Ok(Self {
-            origin: recorded.target().origin().clone(),
-            addresses,
-            request: request(intent, decision, key)?,
-        })
+        Ok(Self { origin: recorded.target().origin().clone(), addresses, request: request(decision)? })
     }
 
     pub fn origin(&self) -> &Origin {
@@ -49,7 +44,9 @@ impl Permit {
     pub fn addresses(&self) -> &[IpAddr] {
         &self.addresses
     }
+}
 
+impl Permit {
     /// The origin is spoken to as the client would have spoken to it.
     pub fn prefers_http2(&self) -> bool {
         self.request.version() == Version::HTTP_2
@@ -60,7 +57,12 @@ impl Permit {
     }
 }
 
-fn request(intent: &Intent, decision: Decision<'_>, key: Option<&Key>) -> Result<Request<Outgoing>, Denial> {
+/// The request as it leaves.
+pub(crate) fn request(
+    intent: &Intent,
+    decision: Decision<'_>,
+    key: Option<&Key>,
+) -> Result<Request<Outgoing>, Denial> {
     let route = decision.route();
     let mut outbound = decision.into_outbound();
     attach_key(&mut outbound, key)?;

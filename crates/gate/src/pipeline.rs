@@ -4,37 +4,41 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use exeat_audit::{Log, Signer};
-use exeat_policy::Target;
-use exeat_store::{StateFolder, Store, Token};
+use exeat_policy::{Endpoint, KeySource, Login, Readings, Target};
+use exeat_store::{Grant, StateFolder, Store, Token};
 use http::{Method, Request, Response, StatusCode, header};
 use http_body::Body;
 use hyper::upgrade::OnUpgrade;
-
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::config::{Config, ConfigError, LiveConfig};
-use crate::decide::{self, Context, Route, decide};
+use crate::decide::{self, Context, Fill, Route, decide};
 use crate::intent::Intent;
 use crate::own::OwnAddresses;
 use crate::payload::{self, Payload};
-use crate::permit::Permit;
+use crate::permit::{self, Permit};
 use crate::record::{Recorded, Recorder, Subject};
 use crate::response::{Reply, Screened};
 use crate::sessions::Sessions;
 use crate::upstream::Reuse;
-use crate::{Address, BodyError, Caller, Category, Denial, LiveSession, websocket};
+use crate::{Address, BodyError, Caller, Category, Denial, LiveSession, Observer, login, websocket};
 
 /// The head of a request with a longer body is decided once before the body is read.
 const READ_UNASKED: u64 = 128 << 10;
+
+const REFRESH_GRACE: Duration = Duration::from_secs(15);
 
 pub struct Gate {
     /// Cancelled to shut down: requests under way may finish, and what has no end of its own is closed.
     pub draining: CancellationToken,
     config: LiveConfig,
-    recorder: Arc<Recorder>,
+    pub(crate) recorder: Arc<Recorder>,
+    refreshes: TaskTracker,
     sessions: Sessions,
     own: OwnAddresses,
     digest_key: [u8; 32],
@@ -67,6 +71,7 @@ impl Gate {
             draining: CancellationToken::new(),
             config,
             recorder: Recorder::start(log),
+            refreshes: TaskTracker::new(),
             sessions,
             own,
             digest_key,
@@ -88,9 +93,20 @@ impl Gate {
         self.sessions.authenticate(token)
     }
 
-    /// The one session of callers that need no token.
-    pub fn shared_session(&self, agent: &str) -> Result<Arc<LiveSession>, Denial> {
-        self.sessions.shared(agent)
+    /// A session for callers that need no token. With an `id`, it is the same one after a restart.
+    pub fn local_session(&self, id: Option<String>, grant: Grant) -> Result<Arc<LiveSession>, Denial> {
+        self.sessions.local(id, grant)
+    }
+
+    /// Only the first observer counts.
+    pub fn observe(&self, observer: Arc<dyn Observer>) {
+        self.recorder.observer.get_or_init(|| observer);
+    }
+
+    /// Call it before stopping: a rotated token that is not saved is lost.
+    pub async fn finish_refreshes(&self) {
+        self.refreshes.close();
+        let _ = tokio::time::timeout(REFRESH_GRACE, self.refreshes.wait()).await;
     }
 
     pub fn store(&self) -> &Arc<Store> {
@@ -179,14 +195,18 @@ impl Gate {
             }
         };
 
-        let mut reuse = Reuse::Allowed;
-        let screened = loop {
-            match self.attempt(&config, &caller.session, &subject, &intent, reuse).await {
-                Ok(answered) => break answered,
-                Err(Stopped::Retry(_)) if reuse == Reuse::Allowed => reuse = Reuse::Never,
-                Err(Stopped::Retry(denial) | Stopped::Finally(denial)) => return Err(denial),
-            }
-        };
+        if let Some((path, login)) = login_at(&config, &caller.session, &intent.target) {
+            let (gate, session) = (self.clone(), caller.session.clone());
+            // On a task of its own, so that the new tokens are saved even if the client goes.
+            let refreshing = self.refreshes.spawn(async move {
+                let response = gate.send(&config, &session, &subject, &intent).await?.relay().await?;
+                login::absorb(response, &path, &login).await
+            });
+            return refreshing
+                .await
+                .unwrap_or_else(|error| Err(Denial::new(Category::Unavailable, error.to_string())));
+        }
+        let screened = self.send(&config, &caller.session, &subject, &intent).await?;
         if screened.head.status != StatusCode::SWITCHING_PROTOCOLS {
             return screened.relay().await;
         }
@@ -199,6 +219,23 @@ impl Gate {
             decide::confirm_destination(gate.context(&gate.config(), &session)?, &intent)
         };
         websocket::relay(screened, upgrade, still_allowed)
+    }
+
+    async fn send(
+        &self,
+        config: &Config,
+        session: &Arc<LiveSession>,
+        subject: &Subject,
+        intent: &Intent,
+    ) -> Result<Screened, Denial> {
+        let mut reuse = Reuse::Allowed;
+        loop {
+            match self.attempt(config, session, subject, intent, reuse).await {
+                Ok(answered) => return Ok(answered),
+                Err(Stopped::Retry(_)) if reuse == Reuse::Allowed => reuse = Reuse::Never,
+                Err(Stopped::Retry(denial) | Stopped::Finally(denial)) => return Err(denial),
+            }
+        }
     }
 
     /// Decide, record, resolve, send. A retry is a new attempt, with a decision and a record of its own.
@@ -221,6 +258,10 @@ impl Gate {
             }
             _ => None,
         };
+        let is_refresh = decision.outbound().fills.iter().any(|fill| matches!(fill, Fill::Refresh(_)));
+        if is_refresh && key.as_ref().is_none_or(|key| key.refresh_token.is_none()) {
+            return Err(refused(decide::no_login()));
+        }
         let is_repeatable = decision.is_read() && matches!(intent.head.method, Method::GET | Method::HEAD);
 
         let body_digest = self.digest(&decision.outbound().payload).await.map_err(refused)?;
@@ -235,7 +276,10 @@ impl Gate {
         .await
         .map_err(Stopped::Finally)?;
 
-        let permit = Permit::issue(config, context, intent, decision, &mut recorded, key.as_deref()).await;
+        let permit = Permit::issue(config, context, decision, &mut recorded, |decision| {
+            permit::request(intent, decision, key.as_deref())
+        })
+        .await;
         let permit = permit.map_err(|denial| Stopped::Finally(recorded.fail(denial)))?;
 
         let patience = config.policy.limits.origin_idle;
@@ -248,13 +292,23 @@ impl Gate {
         }
     }
 
-    fn context<'a>(&'a self, config: &'a Config, session: &'a LiveSession) -> Result<Context<'a>, Denial> {
+    pub(crate) fn context<'a>(
+        &'a self,
+        config: &'a Config,
+        session: &'a LiveSession,
+    ) -> Result<Context<'a>, Denial> {
         session.confirm()?;
         let agent = config.policy.agents.get(&session.stored.grant.agent);
         let agent = agent.ok_or_else(|| {
             Denial::new(Category::NotAuthorized, "the policy no longer has this session's agent")
         })?;
-        Ok(Context { policy: &config.policy, agent, given: &session.given, own: &self.own })
+        Ok(Context {
+            policy: &config.policy,
+            agent,
+            given: &session.given,
+            own: &self.own,
+            guarded: &config.guarded,
+        })
     }
 
     async fn digest(&self, payload: &Payload) -> Result<Option<blake3::Hash>, Denial> {
@@ -272,6 +326,20 @@ impl Gate {
             Denial::new(Category::Unavailable, format!("the held body cannot be read: {error}"))
         })
     }
+}
+
+/// The login whose token endpoint is on this origin and path. It errs on the wide side, as only the
+/// decision lets a request through, and whatever comes back from there may hold tokens.
+fn login_at(config: &Config, session: &LiveSession, target: &Target) -> Option<(PathBuf, Box<Login>)> {
+    config.policy.agents.get(&session.stored.grant.agent)?.bindings.iter().find_map(|binding| {
+        let Some(KeySource::Login(path, login)) = &binding.integration.key else { return None };
+        let is_it = |endpoint: &Endpoint| {
+            endpoint.refreshes_login
+                && endpoint.serves(target.origin())
+                && endpoint.may_hold(&Readings::of(target.path()))
+        };
+        binding.integration.endpoints.iter().any(is_it).then(|| (path.clone(), login.clone()))
+    })
 }
 
 /// A new chain, and the key of its body digests.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use exeat_audit::{EventId, Log, Record};
@@ -23,12 +23,18 @@ const MAX_LABEL: usize = 128;
 /// The log, and the task that writes outcomes out once the requests that are ready have had their turn.
 pub(crate) struct Recorder {
     pub log: Log,
+    pub observer: OnceLock<Arc<dyn Observer>>,
     has_outcomes: Notify,
+}
+
+/// Hears of each request that a rule stopped.
+pub trait Observer: Send + Sync {
+    fn denied(&self, target: Option<&Target>, denial: &Denial);
 }
 
 impl Recorder {
     pub fn start(log: Log) -> Arc<Self> {
-        let recorder = Arc::new(Self { log, has_outcomes: Notify::new() });
+        let recorder = Arc::new(Self { log, observer: OnceLock::new(), has_outcomes: Notify::new() });
         let writer = recorder.clone();
         tokio::spawn(async move {
             loop {
@@ -79,7 +85,13 @@ impl Subject {
     }
 
     /// The denial stands even if it cannot be written.
-    pub fn refuse(&self, Recorder { log, .. }: &Recorder, policy_digest: &str, denial: Denial) -> Denial {
+    pub fn refuse(
+        &self,
+        Recorder { log, observer, .. }: &Recorder,
+        policy_digest: &str,
+        denial: Denial,
+    ) -> Denial {
+        observer.get().inspect(|observer| observer.denied(self.target.as_ref(), &denial));
         let record =
             Record { action: Some("block".into()), policy: Some(policy_digest.into()), ..self.record() };
         Denial {
@@ -125,7 +137,7 @@ pub(crate) struct Outcome {
     pub peer: Option<IpAddr>,
     pub status: Option<StatusCode>,
     pub content_type: Option<String>,
-    /// What a WebSocket sent after its handshake.
+    /// What a WebSocket sent after its handshake, or a plain connection at all.
     pub request_bytes: Option<u64>,
     pub response_bytes: u64,
     pub scrubbed: u64,
@@ -182,6 +194,9 @@ impl Recorded {
 
     fn finish(&mut self, denial: Option<&Denial>) {
         let action = denial.map_or("allow", |denial| if denial.is_failure { "fail" } else { "block" });
+        if let (Some(observer), Some(denial), "block") = (self.recorder.observer.get(), denial, action) {
+            observer.denied(Some(&self.target), denial);
+        }
         self.write_outcome(action, denial, None);
     }
 
@@ -197,7 +212,8 @@ impl Recorded {
             status: outcome.status.map(|status| status.as_u16()),
             content_type: outcome.content_type.as_deref().map(|media| clip(media, MAX_LABEL)),
             request_bytes: outcome.request_bytes,
-            response_bytes: outcome.status.map(|_| outcome.response_bytes),
+            response_bytes: (outcome.status.is_some() || outcome.request_bytes.is_some())
+                .then_some(outcome.response_bytes),
             scrubbed: Some(outcome.scrubbed).filter(|&count| count > 0),
             millis: self.started.elapsed().as_millis().try_into().ok(),
             reason: reason.map(Cow::from),

@@ -22,7 +22,8 @@ const QUERY_TIMEOUT: Duration = Duration::from_millis(2500);
 const DEADLINE: Duration = Duration::from_secs(8);
 
 pub(crate) struct Resolver {
-    dns: TokioResolver,
+    /// A machine that is offline may have no resolvers, and a sandbox there must still start.
+    dns: Result<TokioResolver, String>,
     cache: Cache<Host, Answer>,
 }
 
@@ -33,7 +34,15 @@ struct Answer {
 }
 
 impl Resolver {
-    pub fn new(servers: &[SocketAddr]) -> Result<Self, String> {
+    pub fn new(servers: &[SocketAddr]) -> Self {
+        Self { dns: Self::client(servers), cache: Cache::new(CACHED_NAMES) }
+    }
+
+    pub fn warm_up(&self) -> Result<(), String> {
+        self.dns.as_ref().map(drop).map_err(String::clone)
+    }
+
+    fn client(servers: &[SocketAddr]) -> Result<TokioResolver, String> {
         let mut builder = if servers.is_empty() {
             TokioResolver::builder_tokio().map_err(|error| {
                 format!("the system's resolvers are unknown ({error}); set `network.resolvers`")
@@ -47,7 +56,7 @@ impl Resolver {
         (options.timeout, options.attempts) = (QUERY_TIMEOUT, 1);
         // Ours keeps both families of a name together, and lets concurrent requests share a lookup.
         options.cache_size = 0;
-        Ok(Self { dns: builder.build().map_err(|error| error.to_string())?, cache: Cache::new(CACHED_NAMES) })
+        builder.build().map_err(|error| error.to_string())
     }
 
     /// Every address of the host, unchecked; none if the name does not exist.
@@ -83,7 +92,7 @@ impl Resolver {
         // Built from its labels the name is fully qualified, so no search domain is tried.
         let name = Name::from_labels(host.as_str().split('.').map(str::as_bytes))
             .map_err(|error| error.to_string())?;
-        match self.dns.lookup_ip(name).await {
+        match self.dns.as_ref().map_err(String::clone)?.lookup_ip(name).await {
             Ok(found) => {
                 let ttl = found.as_lookup().answers().iter().map(|record| record.ttl).min().unwrap_or(0);
                 Ok(Answer {

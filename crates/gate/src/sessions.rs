@@ -18,29 +18,32 @@ pub struct LiveSession {
     pub(crate) given: Given,
     /// The token's digest and when the store last vouched for it. A shared session has no token.
     lease: Option<([u8; 32], Mutex<Instant>)>,
-    store: Arc<Store>,
+    /// `None` for a session that ends with the process.
+    store: Option<Arc<Store>>,
 }
 
 impl LiveSession {
     fn new(
         stored: Session,
         lease: Option<([u8; 32], Instant)>,
-        store: &Arc<Store>,
+        store: Option<&Arc<Store>>,
     ) -> Result<Arc<Self>, Denial> {
         let given = Given::default();
-        for digest in store.remembered(&stored.id).map_err(store_failed)? {
+        for digest in
+            store.map_or(Ok(Vec::new()), |store| store.remembered(&stored.id)).map_err(store_failed)?
+        {
             given.add(digest);
         }
         let lease = lease.map(|(digest, since)| (digest, since.into()));
-        Ok(Arc::new(Self { stored, given, lease, store: store.clone() }))
+        Ok(Arc::new(Self { stored, given, lease, store: store.cloned() }))
     }
 
     /// Fails once the session has expired or been revoked.
     pub(crate) fn confirm(&self) -> Result<(), Denial> {
-        let Some((digest, since)) = &self.lease else { return Ok(()) };
+        let (Some((digest, since)), Some(store)) = (&self.lease, &self.store) else { return Ok(()) };
         let (now, mut since) = (Instant::now(), since.lock());
         if now.duration_since(*since) >= Store::LEASE || SystemTime::now() >= self.stored.expires {
-            self.store.session(digest).map_err(store_failed)?.ok_or_else(no_session)?;
+            store.session(digest).map_err(store_failed)?.ok_or_else(no_session)?;
             *since = now;
         }
         Ok(())
@@ -49,10 +52,10 @@ impl LiveSession {
     /// Remembers across restarts too, for things whose loss would get an honest request denied.
     pub(crate) fn keep(self: &Arc<Self>, mut digests: Vec<Digest>) {
         digests.retain(|&digest| self.given.add(digest));
-        if !digests.is_empty() {
+        if let Some(store) = self.store.clone().filter(|_| !digests.is_empty()) {
             let session = self.clone();
             // If this fails they are still known until the gate stops.
-            tokio::task::spawn_blocking(move || session.store.remember(&session.stored.id, &digests, KEPT));
+            tokio::task::spawn_blocking(move || store.remember(&session.stored.id, &digests, KEPT));
         }
     }
 }
@@ -72,16 +75,17 @@ impl Sessions {
         let session = self.live.get_or_insert_with(&digest, || {
             let asked = Instant::now();
             let stored = self.store.session(&digest).map_err(store_failed)?.ok_or_else(no_session)?;
-            LiveSession::new(stored, Some((digest, asked)), &self.store)
+            LiveSession::new(stored, Some((digest, asked)), Some(&self.store))
         })?;
         session.confirm().inspect_err(|_| drop(self.live.remove(&digest)))?;
         Ok(session)
     }
 
-    pub fn shared(&self, agent: &str) -> Result<Arc<LiveSession>, Denial> {
-        let grant = Grant { agent: agent.into(), ..Grant::default() };
+    pub fn local(&self, id: Option<String>, grant: Grant) -> Result<Arc<LiveSession>, Denial> {
+        let is_lasting = id.is_some();
+        let id = id.map_or_else(Session::new_id, Ok).map_err(|error| store_failed(error.into()))?;
         let expires = SystemTime::now() + Duration::from_secs(u32::MAX.into());
-        LiveSession::new(Session { id: format!("shared-{agent}"), grant, expires }, None, &self.store)
+        LiveSession::new(Session { id, grant, expires }, None, is_lasting.then_some(&self.store))
     }
 }
 

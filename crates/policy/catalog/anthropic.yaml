@@ -7,9 +7,16 @@ note: >-
   managed agents) and document URLs are fetched from Anthropic's network, where the gate cannot see
   them.
 key:
-  env: [ANTHROPIC_API_KEY]
+  env: [ANTHROPIC_API_KEY, CLAUDE_CODE_OAUTH_TOKEN]
   prefix: sk-ant-api03-
   length: 108
+logins:
+  # Claude Code's subscription.
+  - file: .claude/.credentials.json
+    members: [claudeAiOauth]
+    access_token: /claudeAiOauth/accessToken
+    refresh_token: /claudeAiOauth/refreshToken
+    expires_at_millis: /claudeAiOauth/expiresAt
 endpoints:
   - host: api.anthropic.com
     paths: ["/v1/**"]
@@ -32,3 +39,20 @@ endpoints:
   - host: platform.claude.com
     paths: ["/v1/oauth/hello"]
     read_only: true
+  - host: platform.claude.com
+    paths: ["/v1/oauth/token"]
+    refreshes_login: true
+  # What Claude Code asks about its account, and its feature flags. Not its telemetry.
+  - host: api.anthropic.com
+    paths:
+      - "/api/oauth/profile"
+      - "/api/oauth/usage"
+      - "/api/claude_cli/bootstrap"
+      - "/api/claude_code/**"
+      - "/api/claude_code_penguin_mode"
+      - "/api/eval/*"
+    read_only: true
+    slots:
+      - {header: x-api-key}
+      - {scheme: Bearer}
+    reads: ["POST /api/eval/*"]

@@ -2,13 +2,27 @@ title: OpenAI
 docs:
   - https://github.com/openai/openai-python/blob/main/api.md
   - https://github.com/openai/openai-python/blob/main/src/openai/_client.py
+  - https://github.com/openai/codex/tree/main/codex-rs/login/src
 note: >-
   Running a model is a write, so bind this in full. Hosted tools (web search, remote MCP servers)
   and image URLs are fetched from OpenAI's network, where the gate cannot see them.
 key:
-  env: [OPENAI_API_KEY]
+  env: [OPENAI_API_KEY, CODEX_API_KEY]
   prefix: sk-
   length: 51
+logins:
+  # Codex's subscription, and then a key that it has saved.
+  - file: .codex/auth.json
+    preferred_by: codex
+    members: [auth_mode, tokens, last_refresh]
+    access_token: /tokens/access_token
+    refresh_token: /tokens/refresh_token
+    id_token: /tokens/id_token
+    refreshed_at: /last_refresh
+  - file: .codex/auth.json
+    preferred_by: codex
+    members: [auth_mode, OPENAI_API_KEY]
+    access_token: /OPENAI_API_KEY
 endpoints:
   - host: api.openai.com
     paths: ["/v1/**"]
@@ -30,3 +44,19 @@ endpoints:
       - "POST /v1/realtime/sessions"
       - "POST /v1/realtime/transcription_sessions"
       - "POST /v1/chatkit/sessions"
+  # Codex under a subscription: its model, and what it asks about its account. Not the user's chats.
+  - host: chatgpt.com
+    paths: ["/backend-api/codex/responses/**", "/backend-api/codex/models"]
+    slots:
+      - {scheme: Bearer}
+  - host: chatgpt.com
+    paths:
+      - "/backend-api/wham/accounts/check"
+      - "/backend-api/wham/settings/user"
+      - "/backend-api/wham/usage"
+    read_only: true
+    slots:
+      - {scheme: Bearer}
+  - host: auth.openai.com
+    paths: ["/oauth/token"]
+    refreshes_login: true

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use crate::{
-    Endpoint, Host, Integration, KeyField, KeySource, Operation, PLACEHOLDER_MARK, PathPattern, Scheme, Slot,
-    Upload,
+    Endpoint, Host, Integration, KeyField, KeySource, Login, Operation, PLACEHOLDER_MARK, PathPattern,
+    Scheme, Slot, Upload,
 };
 
 const TENANT: &str = "{tenant}";
@@ -29,6 +29,8 @@ pub struct Entry {
     pub docs: Vec<String>,
     pub note: Option<String>,
     pub key: Option<Key>,
+    #[serde(default)]
+    pub logins: Vec<Login>,
     pub endpoints: Vec<EntryEndpoint>,
     #[serde(default)]
     pub redirects: Vec<String>,
@@ -61,6 +63,7 @@ pub struct EntryEndpoint {
     pub irreversible: Vec<Operation>,
     pub closed: Vec<Operation>,
     pub uploads: Vec<Upload>,
+    pub refreshes_login: bool,
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -95,6 +98,13 @@ impl Entry {
         self.endpoints.iter().find_map(|endpoint| host.strip_suffix(endpoint.host.strip_prefix(TENANT)?))
     }
 
+    /// People paste the whole host as often as its first label.
+    pub fn for_tenant(self, typed: &str) -> Result<Integration, String> {
+        let host: Host = typed.parse().map_err(|_| format!("`{typed}` is not a host label"))?;
+        let label = self.tenant_of(host.as_str()).unwrap_or(host.as_str());
+        self.into_integration(label)
+    }
+
     pub fn into_integration(self, tenant: &str) -> Result<Integration, String> {
         let host = |pattern: &str| pattern.replace(TENANT, tenant).parse();
         let endpoints = self.endpoints.into_iter().map(|entry| {
@@ -112,6 +122,7 @@ impl Entry {
                 irreversible: entry.irreversible,
                 closed: entry.closed,
                 uploads: entry.uploads,
+                refreshes_login: entry.refreshes_login,
             })
         });
         Ok(Integration {

@@ -32,17 +32,25 @@ impl FromStr for Host {
         if !typed.is_ascii() || typed.contains('%') {
             return Err(UrlError::NonAsciiHost);
         }
-        let parsed = url::Host::parse(typed).map_err(|_| UrlError::Host)?;
-        let address = match &parsed {
-            url::Host::Ipv4(v4) => IpAddr::from(*v4),
-            url::Host::Ipv6(v6) => IpAddr::from(*v6),
+        match url::Host::parse(typed).map_err(|_| UrlError::Host)? {
+            url::Host::Ipv4(v4) => Ok(IpAddr::from(v4).into()),
+            url::Host::Ipv6(v6) => Ok(IpAddr::from(v6).into()),
             url::Host::Domain(name) => {
-                let name = name.strip_suffix('.').unwrap_or(name);
+                let name = name.strip_suffix('.').unwrap_or(&name);
                 let is_valid = name.len() <= 253 && name.split('.').all(is_label);
-                return is_valid.then(|| Self { text: name.into(), address: None }).ok_or(UrlError::Host);
+                is_valid.then(|| Self { text: name.into(), address: None }).ok_or(UrlError::Host)
             }
+        }
+    }
+}
+
+impl From<IpAddr> for Host {
+    fn from(address: IpAddr) -> Self {
+        let host: url::Host = match address {
+            IpAddr::V4(v4) => url::Host::Ipv4(v4),
+            IpAddr::V6(v6) => url::Host::Ipv6(v6),
         };
-        Ok(Self { text: parsed.to_string().into(), address: Some(address) })
+        Self { text: host.to_string().into(), address: Some(address) }
     }
 }
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::{HostPattern, KeyField, Operation, Origin, PathPattern, Readings, Scheme, Slot};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Integration {
     pub name: String,
     /// The first whose origin and path match takes a request.
@@ -27,15 +27,44 @@ pub struct Integration {
     pub not_credentials: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum KeySource {
     /// The variables that the vendor's tools read. With none of them set there is no key.
     Usual(Vec<String>),
     Env(String),
     File(PathBuf),
+    /// A tool's own login file.
+    Login(PathBuf, Box<Login>),
+    /// Asked of a tool before the gate started.
+    Given(Secret),
 }
 
-#[derive(Debug)]
+#[derive(Clone)]
+pub struct Secret(pub String);
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Secret")
+    }
+}
+
+/// Where a tool keeps its login: a JSON file in the home folder, and JSON pointers into it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Login {
+    pub file: String,
+    /// A program that uses this login even when a key is in the environment.
+    pub preferred_by: Option<String>,
+    /// The top-level members that the agent's copy keeps. The others may be secrets of their own.
+    pub members: Vec<String>,
+    pub access_token: String,
+    pub refresh_token: Option<String>,
+    pub id_token: Option<String>,
+    pub expires_at_millis: Option<String>,
+    pub refreshed_at: Option<String>,
+}
+
+#[derive(Clone, Debug)]
 pub struct Endpoint {
     pub host: HostPattern,
     /// The schemes and ports that it answers on, the preferred one first.
@@ -53,6 +82,8 @@ pub struct Endpoint {
     /// Operations that would hand the agent a real credential.
     pub closed: Vec<Operation>,
     pub uploads: Vec<Upload>,
+    /// A token endpoint, which takes a refresh of the gate's own login and nothing else.
+    pub refreshes_login: bool,
 }
 
 /// An operation whose answer names a URL to upload to. A stranger has such URLs too, so only those
@@ -96,7 +127,7 @@ impl Integration {
             else {
                 return None;
             };
-            Some(Origin { scheme, host: host.clone(), port })
+            (scheme != Scheme::Tcp).then(|| Origin { scheme, host: host.clone(), port })
         })
     }
 }

@@ -16,7 +16,7 @@ mod target;
 pub use file::PolicyError;
 pub use host::Host;
 pub use host_pattern::HostPattern;
-pub use integration::{Endpoint, Integration, KeySource, Upload, UrlSource};
+pub use integration::{Endpoint, Integration, KeySource, Login, Secret, Upload, UrlSource};
 pub use operation::{Operation, PathPattern};
 pub use path::Readings;
 pub use policy::{Agent, Binding, Limits, Network, Policy, Reads};

@@ -16,6 +16,8 @@ pub struct Policy {
     /// Names these exact bytes in the record.
     pub digest: String,
     pub agents: BTreeMap<String, Agent>,
+    /// The `integrations` section, bound or not.
+    pub defined: BTreeMap<String, Arc<Integration>>,
     pub internal_domains: Vec<Host>,
     pub network: Network,
     pub limits: Limits,

@@ -46,6 +46,10 @@ pub enum UrlError {
 pub enum Scheme {
     Http,
     Https,
+    /// A plain service, which no URL of an agent's can name.
+    Tcp,
+    /// Only ever in the record of a refusal.
+    Udp,
 }
 
 impl Scheme {
@@ -53,6 +57,8 @@ impl Scheme {
         match self {
             Self::Http => "http",
             Self::Https => "https",
+            Self::Tcp => "tcp",
+            Self::Udp => "udp",
         }
     }
 
@@ -60,6 +66,7 @@ impl Scheme {
         match self {
             Self::Http => 80,
             Self::Https => 443,
+            Self::Tcp | Self::Udp => 0,
         }
     }
 }
@@ -152,6 +159,12 @@ impl Target {
 
     pub fn path_and_query(&self) -> &PathAndQuery {
         &self.path_and_query
+    }
+}
+
+impl From<Origin> for Target {
+    fn from(origin: Origin) -> Self {
+        Self { origin, path_and_query: PathAndQuery::from_static("/") }
     }
 }
 

@@ -7,7 +7,7 @@ use rusqlite::types::Type;
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
 
 use crate::session::unix_millis;
-use crate::{Error, Grant, Session, StateFolder, Token, random};
+use crate::{Error, Grant, Session, StateFolder, Token};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -53,7 +53,7 @@ impl Store {
     /// Returns the session and its token, which cannot be had again.
     pub fn create_session(&self, grant: Grant, lifetime: Duration) -> Result<(Session, String), Error> {
         let now = SystemTime::now();
-        let session = Session { id: const_hex::encode(random::<8>()?), grant, expires: now + lifetime };
+        let session = Session { id: Session::new_id()?, grant, expires: now + lifetime };
         let token = Token::generate()?;
         let granted = serde_json::to_string(&session.grant).map_err(std::io::Error::from)?;
         let writer = self.writer.lock();

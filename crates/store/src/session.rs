@@ -26,6 +26,12 @@ pub struct Session {
     pub expires: SystemTime,
 }
 
+impl Session {
+    pub fn new_id() -> io::Result<String> {
+        random::<8>().map(const_hex::encode)
+    }
+}
+
 /// `exeat_` and 48 hexadecimal digits. Only its digest is stored.
 #[derive(Clone, Copy)]
 pub struct Token<'a>(&'a str);

@@ -160,6 +160,10 @@ fn summary(entry: &Entry) -> String {
                 record.millis.unwrap_or(0)
             )
         }),
+        record
+            .request_bytes
+            .zip(record.response_bytes)
+            .map(|(sent, received)| format!("{sent} bytes out, {received} in")),
         record.category.as_ref().map(|category| category.to_string()),
         record.reason.as_ref().map(|reason| reason.to_string()),
         record.fix.as_ref().map(|fix| format!("to allow it: {fix}")),

@@ -5,6 +5,7 @@ mod cases;
 pub mod catalog;
 pub mod check;
 pub mod init;
+pub mod run;
 pub mod serve;
 pub mod session;
 
@@ -15,7 +16,7 @@ pub enum Status {
 }
 
 impl Status {
-    fn of(is_good: bool) -> Self {
+    pub fn of(is_good: bool) -> Self {
         if is_good { Self::Good } else { Self::Bad }
     }
 }

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use exeat_gate::{Config, ConfigError, Gate, LiveConfig};
-use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
-use tokio::runtime::Builder;
+use exeat_store::Grant;
+use rustix::process::Signal;
+
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::Status;
@@ -40,14 +41,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Status> {
         common.agent.is_none() || args.listen.ip().to_canonical().is_loopback(),
         "--agent lets callers in without a token, so --listen must be a loopback address"
     );
-    // Each connection takes a descriptor, and the usual soft limit is 1,024.
-    let most = getrlimit(Resource::Nofile).maximum;
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
-
-    // With one core there is nothing to share work with, and the simpler scheduler costs less.
-    let has_one_core = std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
-    let mut builder = if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
-    let runtime = builder.enable_all().build()?;
+    let runtime = server::runtime()?;
     let gate = runtime.block_on(serve(args, common))?;
     // Cuts what is still open, which writes those outcomes before the record is sealed.
     drop(runtime);
@@ -74,12 +68,16 @@ async fn serve(args: &Args, common: &Common) -> Result<Arc<Gate>> {
     let shared = common
         .agent
         .as_deref()
-        .map(|agent| gate.shared_session(agent))
+        .map(|agent| {
+            gate.local_session(
+                Some(format!("shared-{agent}")),
+                Grant { agent: agent.into(), ..Grant::default() },
+            )
+        })
         .transpose()
         .map_err(|denial| anyhow!(denial.reason))?;
-    let server =
-        Server::start(gate.clone(), authority, shared, state.secret("admin.token")?, agents, operators);
-    tokio::spawn(keep_up(gate.clone()));
+    let server = Server::new(gate.clone(), authority, shared);
+    server.listen(agents, operators, state.secret("admin.token")?);
 
     report_keyless(&gate.config());
     notice(format_args!(
@@ -104,23 +102,6 @@ async fn serve(args: &Args, common: &Common) -> Result<Arc<Gate>> {
         () = stop() => {}
     }
     Ok(gate)
-}
-
-async fn keep_up(gate: Arc<Gate>) {
-    let mut was_sound = true;
-    loop {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-        let gate = gate.clone();
-        let Ok(result) = tokio::task::spawn_blocking(move || gate.upkeep()).await else { return };
-        match &result {
-            Err(error) if was_sound => {
-                notice(format_args!("the record cannot be written, so nothing leaves: {error}"))
-            }
-            Ok(()) if !was_sound => notice("the record can be written again"),
-            _ => {}
-        }
-        was_sound = result.is_ok();
-    }
 }
 
 fn report_reload(result: Result<&Config, ConfigError>) {

@@ -39,7 +39,7 @@ pub enum Command {
     },
 }
 
-fn claim(text: &str) -> Result<(String, String), &'static str> {
+pub fn claim(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) =
         text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
     Ok((name.into(), value.into()))

@@ -2,9 +2,13 @@
 
 mod answer;
 mod base_url;
+#[cfg(target_os = "linux")]
+pub mod capture;
 mod connection;
 mod front;
 mod identity;
+#[cfg(target_os = "linux")]
+mod names;
 pub mod operator;
 mod raw_targets;
 mod socket;
@@ -17,13 +21,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use exeat_gate::{Category, Denial, Gate, LiveSession};
-use rustix::process::{Resource, getrlimit};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use socket::Socket;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
-
+use tokio::runtime::{Builder, Runtime};
 use tokio_util::task::TaskTracker;
 
 use crate::authority::Authority;
+use crate::terminal::notice;
 
 const BACKLOG: u32 = 4096;
 const MAX_OPERATOR_CONNECTIONS: usize = 256;
@@ -33,11 +38,19 @@ pub struct Server {
     authority: Authority,
     /// Set by `--agent`.
     shared_session: Option<Arc<LiveSession>>,
-    admin_token: String,
-
     /// Each counts its listener's open sockets, through tunnels and upgrades.
     agent_sockets: TaskTracker,
     operator_sockets: TaskTracker,
+}
+
+/// Also raises the limit on descriptors: each connection takes one, and the usual soft limit is 1,024.
+pub fn runtime() -> std::io::Result<Runtime> {
+    let most = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
+    // With one core there is nothing to share work with, and the simpler scheduler costs less.
+    let has_one_core = std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
+    let mut builder = if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    builder.enable_all().build()
 }
 
 pub fn bind(address: SocketAddr) -> Result<TcpListener> {
@@ -51,26 +64,20 @@ pub fn bind(address: SocketAddr) -> Result<TcpListener> {
 }
 
 impl Server {
-    pub fn start(
-        gate: Arc<Gate>,
-        authority: Authority,
-        shared_session: Option<Arc<LiveSession>>,
-        admin_token: [u8; 32],
-        agents: TcpListener,
-        operators: TcpListener,
-    ) -> Arc<Self> {
-        let server = Arc::new(Self {
+    pub fn new(gate: Arc<Gate>, authority: Authority, shared_session: Option<Arc<LiveSession>>) -> Arc<Self> {
+        tokio::spawn(keep_up(gate.clone()));
+        Arc::new(Self {
             gate,
             authority,
             shared_session,
-            admin_token: const_hex::encode(admin_token),
-
             agent_sockets: TaskTracker::new(),
             operator_sockets: TaskTracker::new(),
-        });
-        tokio::spawn(server.clone().accept_agents(agents));
-        tokio::spawn(server.clone().accept_operators(operators));
-        server
+        })
+    }
+
+    pub fn listen(self: &Arc<Self>, agents: TcpListener, operators: TcpListener, admin_token: [u8; 32]) {
+        tokio::spawn(self.clone().accept_agents(agents, front::serve));
+        tokio::spawn(self.clone().accept_operators(operators, const_hex::encode(admin_token).into()));
     }
 
     /// Takes no more connections, and returns when the open ones have finished their requests.
@@ -82,7 +89,10 @@ impl Server {
         }
     }
 
-    async fn accept_agents(self: Arc<Self>, listener: TcpListener) {
+    async fn accept_agents<F>(self: Arc<Self>, listener: TcpListener, serve: impl Fn(Arc<Self>, Socket) -> F)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
         // A request may need a second descriptor for its origin, and the record must always find one.
         let affordable =
             getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize * 2 / 5);
@@ -90,10 +100,7 @@ impl Server {
             let limits = self.gate.config().policy.limits;
             let most = limits.connections.min(affordable);
             if self.agent_sockets.len() < most {
-                tokio::spawn(front::serve(
-                    self.clone(),
-                    Socket::new(stream, self.agent_sockets.token(), limits),
-                ));
+                tokio::spawn(serve(self.clone(), Socket::new(stream, self.agent_sockets.token(), limits)));
             } else {
                 let denial = Denial::new(
                     Category::Unavailable,
@@ -106,11 +113,11 @@ impl Server {
         }
     }
 
-    async fn accept_operators(self: Arc<Self>, listener: TcpListener) {
+    async fn accept_operators(self: Arc<Self>, listener: TcpListener, token: Arc<str>) {
         while let Some(stream) = self.accept(&listener).await {
             if self.operator_sockets.len() < MAX_OPERATOR_CONNECTIONS {
                 let socket = Socket::new(stream, self.operator_sockets.token(), Default::default());
-                tokio::spawn(operator::serve(self.clone(), socket));
+                tokio::spawn(operator::serve(self.clone(), socket, token.clone()));
             }
         }
     }
@@ -124,6 +131,23 @@ impl Server {
                 Err(_) => tokio::time::sleep(Duration::from_millis(20)).await,
             }
         }
+    }
+}
+
+async fn keep_up(gate: Arc<Gate>) {
+    let mut was_sound = true;
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        let gate = gate.clone();
+        let Ok(result) = tokio::task::spawn_blocking(move || gate.upkeep()).await else { return };
+        match &result {
+            Err(error) if was_sound => {
+                notice(format_args!("the record cannot be written, so nothing leaves: {error}"))
+            }
+            Ok(()) if !was_sound => notice("the record can be written again"),
+            _ => {}
+        }
+        was_sound = result.is_ok();
     }
 }
 

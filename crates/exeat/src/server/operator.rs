@@ -68,12 +68,12 @@ pub fn describe(session: &Session, token: Option<&str>) -> Value {
     facts.into_iter().chain(token.map(|token| ("token", json!(token)))).collect()
 }
 
-pub(super) async fn serve(server: Arc<Server>, socket: Socket) {
+pub(super) async fn serve(server: Arc<Server>, socket: Socket, token: Arc<str>) {
     let activity = socket.activity.clone();
     let handle = |request| {
-        let server = server.clone();
+        let (server, token) = (server.clone(), token.clone());
         async move {
-            route(&server, request)
+            route(&server, &token, request)
                 .await
                 .unwrap_or_else(|(status, why)| answer::json(status, &json!({"error": why})))
         }
@@ -82,17 +82,16 @@ pub(super) async fn serve(server: Arc<Server>, socket: Socket) {
     let _ = connection::serve(&server, socket, &activity, Protocol::Http1, handle).await;
 }
 
-async fn route(server: &Server, request: Request<Incoming>) -> Result<Response<Reply>, Refusal> {
+async fn route(server: &Server, token: &str, request: Request<Incoming>) -> Result<Response<Reply>, Refusal> {
     let (head, body) = request.into_parts();
     if head.uri.path() == "/healthz" {
         return Ok(front::health(server));
     }
     let bearer =
         head.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    verify_slices_are_equal(bearer.unwrap_or_default().1.trim().as_bytes(), server.admin_token.as_bytes())
-        .map_err(|_| {
-            (StatusCode::UNAUTHORIZED, "give admin.token from the state folder as a bearer token".into())
-        })?;
+    verify_slices_are_equal(bearer.unwrap_or_default().1.trim().as_bytes(), token.as_bytes()).map_err(
+        |_| (StatusCode::UNAUTHORIZED, "give admin.token from the state folder as a bearer token".into()),
+    )?;
 
     let bad = |why: String| (StatusCode::BAD_REQUEST, why);
     let segments: Vec<_> = head.uri.path().split('/').skip(1).collect();

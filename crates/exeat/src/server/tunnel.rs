@@ -1,14 +1,16 @@
-//! CONNECT. It opens nothing upstream: the gate itself answers inside, and decides each request there.
+//! A connection meant for an origin, by CONNECT or from a sandbox. It opens nothing upstream: the gate
+//! itself answers inside, and decides each request there.
 
 use std::sync::Arc;
 
 use exeat_gate::{Address, Caller, Category, Denial, Reply};
 use exeat_policy::{Host, Origin, Scheme, Target, UrlError};
-use http::uri::PathAndQuery;
-use http::{Request, Response, Uri};
+
+use http::{Request, Response, header};
 use hyper::body::Incoming;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::LazyConfigAcceptor;
 use tokio_rustls::server::TlsStream;
 
@@ -16,7 +18,7 @@ use super::Server;
 use super::answer::{self, Format};
 use super::connection::{self, Protocol};
 use super::raw_targets::Escaping;
-use super::socket::Socket;
+use super::socket::{Activity, Socket};
 
 const TLS_HANDSHAKE: u8 = 0x16;
 
@@ -24,6 +26,17 @@ struct Tunnel {
     server: Arc<Server>,
     caller: Caller,
     origin: Origin,
+    naming: Naming,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Naming {
+    /// CONNECT named the host, and all that follows must agree.
+    ByConnect,
+    /// The host is only a guess from the address, which may have served another name since. The TLS
+    /// hello or, in clear, the `Host` header says which is meant.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has the sandbox"))]
+    ByClient,
 }
 
 /// Fails only for a host that no certificate could name.
@@ -31,15 +44,22 @@ pub fn open(server: Arc<Server>, caller: Caller, mut request: Request<Incoming>)
     let authority = request.uri().authority().ok_or(UrlError::Form);
     match authority.and_then(|authority| Origin::parse(Scheme::Https, authority.as_str())) {
         Ok(origin) => {
-            tokio::spawn(run(Tunnel { server, caller, origin }, hyper::upgrade::on(&mut request)));
+            let upgrade = hyper::upgrade::on(&mut request);
+            tokio::spawn(async move {
+                let Some(socket) = take_socket(upgrade).await else { return };
+                serve(server, caller, origin, Naming::ByConnect, socket).await;
+            });
             Ok(())
         }
         Err(error) => Err(server.gate.refuse(caller.entrance, Some(caller.session), None, error.into())),
     }
 }
 
-async fn run(mut tunnel: Tunnel, upgrade: OnUpgrade) {
-    let Some(mut socket) = take_socket(upgrade).await else { return };
+pub async fn serve(server: Arc<Server>, caller: Caller, origin: Origin, naming: Naming, mut socket: Socket) {
+    if server.gate.is_plain_service(&caller, &origin) {
+        return Box::pin(server.gate.relay(&caller, origin, socket)).await;
+    }
+    let mut tunnel = Tunnel { server, caller, origin, naming };
     let activity = socket.activity.clone();
     let first_byte = tokio::select! {
         byte = socket.peek() => byte.ok().flatten(),
@@ -47,34 +67,24 @@ async fn run(mut tunnel: Tunnel, upgrade: OnUpgrade) {
         () = tunnel.server.gate.draining.cancelled() => None,
     };
     let Some(first_byte) = first_byte else { return };
-    // Node tunnels plain HTTP too.
-    if first_byte != TLS_HANDSHAKE {
-        tunnel.origin.scheme = Scheme::Http;
-    }
-    let tunnel = Arc::new(tunnel);
-    let handle = |request| tunnel.clone().exchange(request);
-    let served = async {
-        if tunnel.origin.scheme == Scheme::Http {
-            return Box::pin(connection::serve(&tunnel.server, socket, &activity, Protocol::Http1, handle))
-                .await;
-        }
-        let stream = tokio::select! {
-            stream = Box::pin(tunnel.handshake(socket)) => stream?,
-            () = activity.expired() => return Ok(()),
-            () = tunnel.server.gate.draining.cancelled() => return Ok(()),
+    if first_byte == TLS_HANDSHAKE {
+        let draining = tunnel.server.gate.draining.clone();
+        let secured = tokio::select! {
+            secured = Box::pin(tunnel.handshake(socket)) => secured,
+            () = activity.expired() => return,
+            () = draining.cancelled() => return,
+        };
+        let stream = match secured {
+            Ok(stream) => stream,
+            Err(denial) => return tunnel.refuse(denial),
         };
         let protocol =
             if stream.get_ref().1.alpn_protocol() == Some(b"h2") { Protocol::Http2 } else { Protocol::Http1 };
-        connection::serve(&tunnel.server, stream, &activity, protocol, handle).await
-    };
-    if let Err(denial) = served.await {
-        let target = Target::new(tunnel.origin.clone(), PathAndQuery::from_static("/")).ok();
-        tunnel.server.gate.refuse(
-            tunnel.caller.entrance,
-            Some(tunnel.caller.session.clone()),
-            target,
-            denial,
-        );
+        tunnel.serve_http(stream, activity, protocol).await;
+    } else {
+        // Node tunnels plain HTTP too.
+        tunnel.origin.scheme = Scheme::Http;
+        Box::pin(tunnel.serve_http(socket, activity, Protocol::Http1)).await;
     }
 }
 
@@ -86,21 +96,39 @@ async fn take_socket(upgrade: OnUpgrade) -> Option<Socket> {
 }
 
 impl Tunnel {
-    async fn handshake(&self, socket: Socket) -> Result<Box<TlsStream<Socket>>, Denial> {
+    async fn serve_http(
+        self,
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+        activity: Arc<Activity>,
+        protocol: Protocol,
+    ) {
+        let tunnel = Arc::new(self);
+        let handle = |request| tunnel.clone().exchange(request);
+        if let Err(denial) = connection::serve(&tunnel.server, stream, &activity, protocol, handle).await {
+            tunnel.refuse(denial);
+        }
+    }
+
+    fn refuse(&self, denial: Denial) {
+        let Caller { session, entrance } = self.caller.clone();
+        self.server.gate.refuse(entrance, Some(session), Some(self.origin.clone().into()), denial);
+    }
+
+    async fn handshake(&mut self, socket: Socket) -> Result<Box<TlsStream<Socket>>, Denial> {
         let failed = |error: std::io::Error| Denial {
-            fix: Some("see that the client trusts ca.pem from the state folder".into()),
+            fix: Some("see that the client trusts the gate's CA, and pins no certificate".into()),
             ..Denial::new(Category::InvalidRequest, format!("the client's TLS handshake failed: {error}"))
         };
         let hello = LazyConfigAcceptor::new(Default::default(), socket).await.map_err(failed)?;
-        if hello
-            .client_hello()
-            .server_name()
-            .is_some_and(|name| name.parse::<Host>().as_ref() != Ok(&self.origin.host))
-        {
-            return Err(Denial::new(
-                Category::InvalidRequest,
-                "the TLS hello names another host than CONNECT did",
-            ));
+        match hello.client_hello().server_name().map(str::parse::<Host>) {
+            Some(Ok(host)) if self.naming == Naming::ByClient => self.origin.host = host,
+            Some(named) if named.as_ref() != Ok(&self.origin.host) => {
+                return Err(Denial::new(
+                    Category::InvalidRequest,
+                    "the TLS hello names another host than CONNECT did",
+                ));
+            }
+            _ => {}
         }
         let config = self.server.authority.config_for(&self.origin.host);
         let config = config.map_err(|error| {
@@ -111,7 +139,7 @@ impl Tunnel {
 
     async fn exchange(self: Arc<Self>, request: Request<Incoming>) -> Response<Reply> {
         let format = Format::for_request(&request);
-        let address = Address::Url(self.target(request.uri()));
+        let address = Address::Url(self.target(&request));
         self.server
             .gate
             .exchange(&self.caller, address, request)
@@ -120,12 +148,15 @@ impl Tunnel {
     }
 
     /// HTTP/2 always names the origin again, and HTTP/1.1 may.
-    fn target(&self, uri: &Uri) -> Result<Target, UrlError> {
+    fn target(&self, request: &Request<Incoming>) -> Result<Target, UrlError> {
+        let is_guess = self.naming == Naming::ByClient && self.origin.scheme == Scheme::Http;
+        let named =
+            request.headers().get(header::HOST).filter(|_| is_guess).and_then(|host| host.to_str().ok());
+        let (uri, origin) =
+            (request.uri(), named.map_or(Ok(self.origin.clone()), |host| Origin::parse(Scheme::Http, host))?);
         if uri.authority().is_none() {
-            return Target::new(self.origin.clone(), uri.path_and_query().cloned().ok_or(UrlError::Form)?);
+            return Target::new(origin, uri.path_and_query().cloned().ok_or(UrlError::Form)?);
         }
-        Some(Target::try_from(uri)?)
-            .filter(|target| *target.origin() == self.origin)
-            .ok_or(UrlError::OtherOrigin)
+        Some(Target::try_from(uri)?).filter(|target| *target.origin() == origin).ok_or(UrlError::OtherOrigin)
     }
 }

@@ -10,7 +10,7 @@ use http::header::{self, HeaderValue};
 use super::body_fields::{self, Field, MAX_BYTES};
 use super::key_names::{KeyNames, is_placeholder, parameters};
 use super::slots::{Fill, Presented};
-use super::{Outbound, Route};
+use super::{Outbound, Route, refresh};
 use crate::{Category, Denial};
 
 /// Leaves no credential in `outbound`, and notes where the key is to go.
@@ -47,7 +47,9 @@ pub fn sort_out(route: Route<'_>, target: &Target, outbound: &mut Outbound) -> R
             {
                 return Err(stranger(names, "trailer", name.as_str()));
             }
-            if outbound.fills.is_empty() {
+            if endpoint.refreshes_login {
+                refresh::sort_out(outbound)?;
+            } else if outbound.fills.is_empty() {
                 outbound.fills.extend(endpoint.slots.first().map(Fill::from));
             }
             Ok(())

@@ -1,7 +1,8 @@
 //! The destination matrix: whose host this is, and whether this agent may read or write there.
 
 use exeat_policy::{
-    Agent, Binding, Endpoint, HostPattern, Integration, Readings, Reads, Scheme, Target, UrlError, catalog,
+    Agent, Binding, Endpoint, Host, HostPattern, Integration, Readings, Reads, Scheme, Target, UrlError,
+    catalog,
 };
 use http::Method;
 
@@ -19,12 +20,8 @@ pub struct Leave<'a> {
 }
 
 pub fn decide<'a>(context: Context<'a>, intent: &Intent) -> Result<Leave<'a>, Denial> {
-    let (agent, target, host) = (context.agent, &intent.target, intent.target.host());
-    if let Some(pattern) = agent.deny_hosts.iter().find(|pattern| pattern.matches(host)) {
-        let fix = format!("remove `{pattern}` from `agents.{}.deny_hosts`", agent.name);
-        return Err(refused(format!("`deny_hosts` has `{pattern}`")).with_fix(fix));
-    }
-
+    let (agent, target) = (context.agent, &intent.target);
+    check_not_denied(agent, target.host())?;
     let access = Access::of(intent);
     let leave = if let Some(route) = invited(context, intent, &access) {
         route.integration().map_or(Ok(()), |integration| check_methods(integration, &access))?;
@@ -38,6 +35,12 @@ pub fn decide<'a>(context: Context<'a>, intent: &Intent) -> Result<Leave<'a>, De
     };
     check_public(context, target, leave.route)?;
     Ok(leave)
+}
+
+pub fn check_not_denied(agent: &Agent, host: &Host) -> Result<(), Denial> {
+    let Some(pattern) = agent.deny_hosts.iter().find(|pattern| pattern.matches(host)) else { return Ok(()) };
+    let fix = format!("remove `{pattern}` from `agents.{}.deny_hosts`", agent.name);
+    Err(refused(format!("`deny_hosts` has `{pattern}`")).with_fix(fix))
 }
 
 /// A URL that one of the agent's integrations told this session to use.
@@ -143,7 +146,7 @@ fn check_methods(Integration { name, methods, .. }: &Integration, access: &Acces
 }
 
 /// What can be known of the host before any lookup.
-fn check_public(context: Context<'_>, target: &Target, route: Route<'_>) -> Result<(), Denial> {
+pub fn check_public(context: Context<'_>, target: &Target, route: Route<'_>) -> Result<(), Denial> {
     let host = target.host();
     if let Some(address) = host.address() {
         return addresses::admit_literal(context, route, target, address);

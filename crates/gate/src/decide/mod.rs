@@ -8,23 +8,29 @@ mod cookies;
 mod credentials;
 mod destination;
 mod graphql;
+mod guarded;
 mod headers;
 mod key_names;
+mod refresh;
 mod slots;
+mod streams;
 
 pub(crate) use addresses::admit;
-use exeat_policy::{Agent, Endpoint, Integration, Policy};
+use exeat_policy::{Agent, Endpoint, Integration, Policy, Scheme};
 pub use headers::{MAX_HEADER_BYTES, MAX_HEADER_FIELDS};
 pub(crate) use headers::{end_to_end, wants_websocket};
 use http::HeaderMap;
 use http::uri::PathAndQuery;
+pub(crate) use refresh::no_login;
 pub(crate) use slots::{Fill, attach_key};
+pub(crate) use streams::{decide_stream, stream_route};
 
 use crate::Denial;
 use crate::given::Given;
 use crate::intent::Intent;
 use crate::own::OwnAddresses;
 use crate::payload::{Payload, check_length};
+use crate::response::Echoes;
 
 /// Everything besides the request that a decision depends on.
 #[derive(Clone, Copy)]
@@ -33,6 +39,7 @@ pub(crate) struct Context<'a> {
     pub agent: &'a Agent,
     pub given: &'a Given,
     pub own: &'a OwnAddresses,
+    pub guarded: &'a [Echoes],
 }
 
 #[derive(Clone, Copy)]
@@ -93,6 +100,7 @@ pub(crate) fn decide<'a>(context: Context<'a>, intent: &Intent) -> Result<Decisi
     }
     credentials::sort_out(leave.route, &intent.target, &mut outbound)?;
     cookies::sort_out(leave.route, intent.target.host(), context.given, &mut outbound.headers)?;
+    guarded::check(context.guarded, intent, &outbound)?;
     Ok(Decision { leave, outbound })
 }
 
@@ -120,6 +128,9 @@ impl<'a> Decision<'a> {
             Route::OpenWeb => "open web read",
             Route::Redirect(_) => "redirected download",
             Route::Upload(_) => "invited upload",
+            Route::Bound { endpoint, .. } if matches!(endpoint.ports[..], [(Scheme::Tcp, _)]) => {
+                "uninspected TCP"
+            }
             Route::Bound { .. } if self.leave.is_read => "integration read",
             Route::Bound { .. } => "integration write",
         }

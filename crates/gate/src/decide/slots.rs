@@ -2,11 +2,13 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
 use exeat_policy::{Slot, UrlError};
 use http::header::{AUTHORIZATION, HeaderName, HeaderValue};
 
 use super::Outbound;
 use super::key_names::is_placeholder;
+use super::refresh::{self, Refresh};
 use crate::keys::{Key, encode_for_query};
 use crate::{Category, Denial};
 
@@ -16,6 +18,7 @@ pub enum Fill {
     Header { name: HeaderName, before: String },
     Basic { before: String, after: String },
     Query(String),
+    Refresh(Box<Refresh>),
 }
 
 impl From<&Slot> for Fill {
@@ -105,6 +108,13 @@ pub fn attach_key(outbound: &mut Outbound, key: Option<&Key>) -> Result<(), Deni
                 AUTHORIZATION,
                 key.map(|key| format!("Basic {}", BASE64_STANDARD.encode(before + key + &after))),
             ),
+            (Fill::Refresh(mut refresh), _) => {
+                refresh.refresh_token =
+                    key.and_then(|key| key.refresh_token.clone()).ok_or_else(refresh::no_login)?;
+                outbound.payload =
+                    Bytes::from(serde_json::to_vec(&refresh).map_err(|_| refresh::no_login())?).into();
+                continue;
+            }
             (Fill::Query(_), None) => continue,
             (Fill::Query(name), Some(key)) => {
                 let joint = if outbound.path_and_query.query().is_some() { '&' } else { '?' };

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use bytes::Bytes;
+use exeat_policy::catalog;
 use http::{HeaderMap, HeaderValue};
 use memchr::memmem::Finder;
 
@@ -20,7 +21,9 @@ const MIN_ENCODED: usize = 10;
 pub(crate) struct Echoes(Vec<(Finder<'static>, Vec<u8>)>);
 
 impl Echoes {
-    pub fn of(key: &str, placeholder: &str) -> Self {
+    pub fn of(key: &str, placeholder_prefix: &str) -> Self {
+        // Of the same length, so that replacing an echo never changes a response's framing.
+        let placeholder = &catalog::placeholder(placeholder_prefix, key.len());
         let in_json = key.replace('\\', "\\\\").replace('"', "\\\"");
         let in_query = encode_for_query(key);
         let in_lower_query = key
@@ -44,6 +47,29 @@ impl Echoes {
         Self(forms)
     }
 
+    pub fn and(mut self, more: Option<Self>) -> Self {
+        self.0.extend(
+            more.into_iter()
+                .flat_map(|more| more.0)
+                .filter(|(form, replacement)| form.needle().len() == replacement.len()),
+        );
+        self
+    }
+
+    pub fn is_in(&self, text: &[u8]) -> bool {
+        self.0.iter().any(|(finder, _)| finder.find(text).is_some())
+    }
+
+    /// For names, whose case is lost on the way.
+    pub fn is_in_any_case(&self, text: &[u8]) -> bool {
+        let mut forms = self.0.iter().map(|(finder, _)| finder.needle());
+        forms.any(|form| text.windows(form.len()).any(|part| part.eq_ignore_ascii_case(form)))
+    }
+
+    pub fn longest(&self) -> usize {
+        self.0.iter().map(|(finder, _)| finder.needle().len()).max().unwrap_or(0)
+    }
+
     /// Copies `bytes` only if there is something to replace. Adds the echoes found to `count`.
     pub fn replace(&self, mut bytes: Bytes, count: &mut u64) -> Bytes {
         for (finder, replacement) in &self.0 {
@@ -61,18 +87,13 @@ impl Echoes {
     }
 
     pub fn replace_in_headers(&self, headers: &mut HeaderMap, count: &mut u64) {
-        let is_in = |text: &[u8]| self.0.iter().any(|(finder, _)| finder.find(text).is_some());
-        for value in headers.values_mut().filter(|value| is_in(value.as_bytes())) {
+        for value in headers.values_mut().filter(|value| self.is_in(value.as_bytes())) {
             let replaced = self.replace(Bytes::copy_from_slice(value.as_bytes()), count);
             *value = HeaderValue::from_maybe_shared(replaced).unwrap_or(HeaderValue::from_static(""));
         }
         // A name is lower case here, but leaves as it was spelt.
-        let is_in_name = |name: &[u8]| {
-            self.0.iter().any(|(finder, _)| {
-                name.windows(finder.needle().len()).any(|part| part.eq_ignore_ascii_case(finder.needle()))
-            })
-        };
-        let names: Vec<_> = headers.keys().filter(|name| is_in_name(name.as_ref())).cloned().collect();
+        let names: Vec<_> =
+            headers.keys().filter(|name| self.is_in_any_case(name.as_ref())).cloned().collect();
         *count += names.len() as u64;
         names.into_iter().for_each(|name| drop(headers.remove(name)));
     }

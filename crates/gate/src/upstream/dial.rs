@@ -59,7 +59,7 @@ pub async fn open(
 }
 
 /// The first approved address to accept.
-async fn connect(permit: &Permit) -> io::Result<(TcpStream, IpAddr)> {
+pub async fn connect<R>(permit: &Permit<R>) -> io::Result<(TcpStream, IpAddr)> {
     let mut untried = alternating(permit.addresses()).into_iter().take(MAX_TRIED);
     let mut trying = FuturesUnordered::new();
     let mut last_error = io::Error::other("no address");

@@ -21,7 +21,7 @@ use tokio::time::timeout;
 use crate::denial::with_causes;
 use crate::payload::Outgoing;
 use crate::permit::Permit;
-use crate::{Category, Denial};
+use crate::{Category, Denial, ReadAhead};
 
 /// For all addresses together, TLS included.
 const CONNECT_DEADLINE: Duration = Duration::from_secs(20);
@@ -61,6 +61,11 @@ impl Upstream {
         Ok(Self { connector: Connector::new(extra_roots)?, pool: Arc::default() })
     }
 
+    /// Does now what would otherwise fail at the first connection.
+    pub fn warm_up(&self) -> Result<(), String> {
+        self.connector.ready().map(drop)
+    }
+
     pub fn close_idle(&self) {
         self.pool.close_idle();
     }
@@ -81,7 +86,7 @@ impl Upstream {
             None => {
                 let opened =
                     Box::pin(timeout(CONNECT_DEADLINE, dial::open(&self.connector, &permit, peer))).await;
-                let (sender, address) = opened.map_err(|_| too_slow("no connection was made in time"))??;
+                let (sender, address) = opened.map_err(|_| not_in_time())??;
                 self.pool.adopt(&permit, sender, address)
             }
         };
@@ -103,6 +108,18 @@ impl Upstream {
             }),
         }
     }
+}
+
+pub(crate) async fn open_stream(permit: Permit<()>, peer: &mut Option<IpAddr>) -> Result<ReadAhead, Denial> {
+    let connected = timeout(CONNECT_DEADLINE, dial::connect(&permit)).await.map_err(|_| not_in_time())?;
+    let (socket, address) =
+        connected.map_err(|error| Denial::new(Category::UpstreamFailed, with_causes(&error)))?;
+    *peer = Some(address);
+    Ok(ReadAhead::new(socket))
+}
+
+fn not_in_time() -> Denial {
+    Denial::new(Category::DeadlineExceeded, "no connection was made in time")
 }
 
 fn as_http1(mut request: Request<Outgoing>) -> Request<Outgoing> {

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, IoSlice};
 use std::path::Path;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 
 use exeat_policy::Host;
@@ -29,26 +29,38 @@ impl Offer {
     }
 }
 
-pub struct Connector(TlsConnector);
+/// The system's roots are read on first use: that takes longer than all else in starting a sandbox.
+pub struct Connector {
+    extra_roots: RootCertStore,
+    ready: OnceLock<Result<TlsConnector, String>>,
+}
 
 impl Connector {
     pub fn new(extra_roots: Option<&Path>) -> Result<Self, String> {
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         if let Some(path) = extra_roots {
             add_roots(&mut roots, path)
                 .map_err(|why| format!("`network.extra_roots` {}: {why}", path.display()))?;
         }
-        if roots.is_empty() {
-            return Err(
-                "this system has no root certificates; install them, or set `network.extra_roots`".into()
-            );
-        }
-        let config =
-            ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-                .with_safe_default_protocol_versions()
-                .map_err(|error| error.to_string())?;
-        Ok(Self(Arc::new(config.with_root_certificates(roots).with_no_client_auth()).into()))
+        Ok(Self { extra_roots: roots, ready: OnceLock::new() })
+    }
+
+    pub fn ready(&self) -> Result<&TlsConnector, String> {
+        let make = || {
+            let mut roots = self.extra_roots.clone();
+            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+            if roots.is_empty() {
+                return Err(
+                    "this system has no root certificates; install them, or set `network.extra_roots`".into(),
+                );
+            }
+            let config =
+                ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+                    .with_safe_default_protocol_versions()
+                    .map_err(|error| error.to_string())?;
+            Ok(Arc::new(config.with_root_certificates(roots).with_no_client_auth()).into())
+        };
+        self.ready.get_or_init(make).as_ref().map_err(String::clone)
     }
 
     pub async fn secure(&self, host: &Host, offer: Offer, socket: ReadAhead) -> io::Result<Secured> {
@@ -57,7 +69,12 @@ impl Connector {
             None => ServerName::try_from(host.as_str().to_owned()).map_err(io::Error::other)?,
         };
         let protocols = (offer == Offer::Both).then_some("h2").into_iter().chain(["http/1.1"]);
-        self.0.with_alpn(protocols.map(Vec::from).collect()).connect(name, socket).await.map(Secured)
+        self.ready()
+            .map_err(io::Error::other)?
+            .with_alpn(protocols.map(Vec::from).collect())
+            .connect(name, socket)
+            .await
+            .map(Secured)
     }
 }
 

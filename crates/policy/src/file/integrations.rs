@@ -18,7 +18,7 @@ use crate::{Endpoint, Host, HostPattern, Integration, KeySource, Scheme, Slot};
 const GIT_READS: &[&str] = &["POST /**/git-upload-pack"];
 const GRAPHQL_PATHS: &[&str] = &["/**/graphql"];
 
-pub struct Integrations(BTreeMap<String, Arc<Integration>>);
+pub struct Integrations(pub BTreeMap<String, Arc<Integration>>);
 
 impl Integrations {
     pub fn compile(
@@ -36,6 +36,19 @@ impl Integrations {
                 raw.methods.map(|methods| values::each(&methods, values::method)).transpose()?;
             integration.not_credentials =
                 raw.not_credentials.iter().map(|name| name.to_lowercase()).collect();
+            let is_plain =
+                |endpoint: &Endpoint| endpoint.ports.iter().all(|&(scheme, _)| scheme == Scheme::Tcp);
+            let has_http_settings =
+                integration.methods.is_some() || raw.credential.is_some() || raw.api.is_some();
+            if has_http_settings
+                && !integration.endpoints.is_empty()
+                && integration.endpoints.iter().all(is_plain)
+            {
+                return Err(Fault::at(
+                    &name,
+                    "the gate cannot see into a TCP service, so it takes no `methods`, `api` or `credential`",
+                ));
+            }
             if let Some(credential) = &raw.credential {
                 set_credential(&mut integration, credential, folder)
                     .map_err(|message| Fault::at(credential, message))?;
@@ -86,11 +99,7 @@ fn from_catalog(name: &Text, entry: Entry, raw: &raw::Integration) -> Result<Int
     if !entry.needs_tenant() {
         return Err(Fault::at(tenant, format!("`{}` has no tenants", name.value)));
     }
-    // People paste the whole host as often as its first label.
-    let host: Host =
-        values::one(tenant, |text| text.parse().map_err(|_| format!("`{text}` is not a host label")))?;
-    let label = entry.tenant_of(host.as_str()).unwrap_or(host.as_str());
-    entry.into_integration(label).map_err(|message| Fault::at(tenant, message))
+    entry.for_tenant(tenant.value.trim()).map_err(|message| Fault::at(tenant, message))
 }
 
 fn own(name: &Text, raw: &raw::Integration, internal: &[Host]) -> Result<Integration, Fault> {
@@ -129,7 +138,11 @@ fn endpoint(text: &str, api: Option<Api>, is_private: bool, internal: &[Host]) -
     if authority.contains('/') {
         return Err(format!("`{text}` has a path; give the host alone"));
     }
-    let scheme = scheme.parse::<Scheme>().map_err(|error| error.to_string())?;
+    let scheme = if scheme.eq_ignore_ascii_case("tcp") {
+        Scheme::Tcp
+    } else {
+        scheme.parse().map_err(|_| format!("`{scheme}` is none of https, http and tcp"))?
+    };
     let (host, port) = split_port(authority).map_err(|error| error.to_string())?;
     let (host, port) = (host.parse()?, (scheme, port.unwrap_or(scheme.default_port())));
     check_reachable(&host, port, is_private, internal)?;
@@ -146,6 +159,7 @@ fn endpoint(text: &str, api: Option<Api>, is_private: bool, internal: &[Host]) -
         irreversible: Vec::new(),
         closed: Vec::new(),
         uploads: Vec::new(),
+        refreshes_login: false,
     })
 }
 
@@ -157,8 +171,8 @@ fn check_reachable(
     internal: &[Host],
 ) -> Result<(), String> {
     let (is_internal, class) = match pattern {
-        HostPattern::Below(_) if is_private => {
-            return Err("a private service needs an exact host, not a wildcard".into());
+        HostPattern::Below(_) if is_private || port.0 == Scheme::Tcp => {
+            return Err("a private or TCP service needs an exact host, not a wildcard".into());
         }
         HostPattern::Below(domain) if !domain.as_str().contains('.') => {
             return Err(format!("`{pattern}` would bind a whole top-level domain"));
@@ -171,7 +185,9 @@ fn check_reachable(
         Err(format!("`{pattern}` is {class}, which cannot be granted"))
     } else if !is_private && (is_internal || class != Class::Global) {
         Err(format!("`{pattern}` is internal; list the `private_addresses` that it may resolve to"))
-    } else if !is_private && port != (Scheme::Https, 443) {
+    } else if matches!(port, (Scheme::Tcp, 0 | 80 | 443)) {
+        Err("a TCP service needs a port, and not 80 or 443, where the gate reads HTTP".into())
+    } else if !is_private && port != (Scheme::Https, 443) && port.0 != Scheme::Tcp {
         Err("a public host is reached over HTTPS on port 443 only; a private one needs `private_addresses`"
             .into())
     } else {

@@ -46,7 +46,7 @@ fn compile(text: &str, folder: &Path) -> Result<Policy, Fault> {
 
     let internal_domains = values::each(&file.inspect.internal_domains, values::domain)?;
     let mut integrations = Integrations::compile(file.integrations, folder, &internal_domains)?;
-    let mut agents = BTreeMap::new();
+    let (defined, mut agents) = (integrations.0.clone(), BTreeMap::new());
     for (name, raw) in file.agents.value.0 {
         let agent = agent(values::one(&name, values::name)?, &raw, &mut integrations)?;
         agents.insert(agent.name.clone(), agent);
@@ -54,6 +54,7 @@ fn compile(text: &str, folder: &Path) -> Result<Policy, Fault> {
     Ok(Policy {
         digest: format!("{:.16}", blake3::hash(text.as_bytes()).to_hex()),
         agents,
+        defined,
         internal_domains,
         network: network(file.network, folder)?,
         limits: limits(&file.limits)?,

@@ -1,0 +1,197 @@
+//! `--with`: binding integrations for one run, and finding their keys where people have them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail};
+use exeat_policy::catalog::{self, Entry};
+use exeat_policy::{Binding, Integration, KeySource, Login, Policy, Secret};
+use serde_json::Value;
+
+use super::home::Home;
+use crate::commands::run::Args;
+use crate::places::Common;
+use crate::terminal::notice;
+
+/// For a key whose shape the catalog does not know.
+const PLACEHOLDER_LENGTH: usize = 32;
+
+pub struct Bound {
+    /// With this run's agent alone, so that no other's keys are needed.
+    pub policy: Policy,
+    pub agent: String,
+    /// By variable.
+    pub placeholders: BTreeMap<String, String>,
+    /// Keys that came from no variable, with their placeholders.
+    pub other_keys: Vec<(String, String)>,
+    pub key_files: Vec<PathBuf>,
+    /// Login files, with placeholders for their tokens.
+    pub stand_ins: Vec<(PathBuf, Vec<u8>)>,
+}
+
+impl Bound {
+    pub fn new(args: &Args, common: &Common, home: &Home, tree: &Path) -> Result<Self> {
+        let mut policy = common.policy()?;
+        let agent = policy.choose_agent(common.agent.as_deref()).map_err(anyhow::Error::msg)?.name.clone();
+        policy.agents.retain(|name, _| *name == agent);
+        let defined = std::mem::take(&mut policy.defined);
+        let mut bound = Self {
+            policy,
+            agent,
+            placeholders: BTreeMap::new(),
+            other_keys: Vec::new(),
+            key_files: Vec::new(),
+            stand_ins: Vec::new(),
+        };
+
+        let mut bindings = bound
+            .policy
+            .agents
+            .get_mut(&bound.agent)
+            .map(|agent| std::mem::take(&mut agent.bindings))
+            .unwrap_or_default();
+        let is_built_in = common.policy_file().is_none();
+        let finder = Finder { args, home, tree };
+        for wanted in args.with.iter().map(|wanted| wanted.trim()).filter(|wanted| !wanted.is_empty()) {
+            let (service, read_only) =
+                wanted.strip_suffix(":read").map_or((wanted, false), |service| (service, true));
+            let (name, tenant) =
+                service.split_once('@').map_or((service, None), |(name, tenant)| (name, Some(tenant)));
+            let mut integration = match defined.get(name).filter(|_| !is_built_in && tenant.is_none()) {
+                Some(integration) => Integration::clone(integration),
+                None => from_catalog(name, tenant)?,
+            };
+            let has_key = bound.find_key(&mut integration, &finder);
+            if let (false, false, Some(KeySource::Usual(variables))) = (has_key, read_only, &integration.key)
+            {
+                notice(format_args!(
+                    "`{name}` is bound for reads only: no login was found, and {} is not set",
+                    variables.join(" or ")
+                ));
+            }
+            bindings.retain(|binding| binding.integration.name != name);
+            bindings.push(Binding { integration: integration.into(), read_only: read_only || !has_key });
+        }
+
+        let all = bindings.iter().map(|binding| &binding.integration).chain(defined.values());
+        all.for_each(|integration| bound.note_key(integration));
+        bound.policy.agents.values_mut().for_each(|agent| agent.bindings = std::mem::take(&mut bindings));
+        Ok(bound)
+    }
+
+    /// False only for an integration that takes a key, and has none.
+    fn find_key(&mut self, integration: &mut Integration, finder: &Finder<'_>) -> bool {
+        let (Some(KeySource::Usual(variables)), Some(entry)) =
+            (&integration.key, catalog::entry(&integration.name))
+        else {
+            return true;
+        };
+        let is_set = variables.iter().any(|name| is_set(name));
+        let mut logins = entry.logins.iter().filter(|login| !is_set || finder.prefers(login));
+        if let Some((path, login, stand_in)) = logins.find_map(|login| finder.read(login)) {
+            self.stand_ins.push((path.clone(), stand_in));
+            integration.key = Some(KeySource::Login(path, login.clone().into()));
+            return true;
+        }
+        let token = (!is_set && entry.name == "github").then(|| finder.gh_token()).flatten();
+        if let Some((token, variable)) = token.zip(variables.first()) {
+            self.placeholders.insert(variable.clone(), placeholder(Some(entry)));
+            self.other_keys.push((token.clone(), catalog::placeholder("", 0)));
+            integration.key = Some(KeySource::Given(Secret(token)));
+            return true;
+        }
+        is_set
+    }
+
+    fn note_key(&mut self, integration: &Integration) {
+        let variables = match &integration.key {
+            Some(KeySource::Usual(names)) => names.iter().filter(|name| is_set(name)).cloned().collect(),
+            Some(KeySource::Env(name)) => vec![name.clone()],
+            Some(KeySource::File(path) | KeySource::Login(path, _)) => {
+                self.key_files.push(path.clone());
+                Vec::new()
+            }
+            Some(KeySource::Given(_)) | None => return,
+        };
+        // An SDK looks in its usual variable, wherever the policy keeps the key.
+        let entry = catalog::entry(&integration.name);
+        let is_elsewhere = matches!(integration.key, Some(KeySource::Env(_) | KeySource::File(_)));
+        let usual = entry
+            .as_ref()
+            .and_then(|entry| entry.key.as_ref()?.env.first().cloned())
+            .filter(|_| is_elsewhere);
+        let placeholder = placeholder(entry);
+        self.placeholders.extend(variables.into_iter().chain(usual).map(|name| (name, placeholder.clone())));
+    }
+}
+
+fn is_set(variable: &str) -> bool {
+    env::var_os(variable).is_some_and(|value| !value.is_empty())
+}
+
+fn placeholder(entry: Option<Entry>) -> String {
+    entry.and_then(|entry| entry.key).map_or(catalog::placeholder("", PLACEHOLDER_LENGTH), |key| {
+        catalog::placeholder(&key.prefix, key.length)
+    })
+}
+
+fn from_catalog(name: &str, tenant: Option<&str>) -> Result<Integration> {
+    let entry = catalog::entry(name).with_context(|| {
+        format!(
+            "--with: `{name}` is neither in the catalog nor in the policy; `exeat catalog` lists the names"
+        )
+    })?;
+    match (entry.needs_tenant(), tenant) {
+        (true, None) => bail!("--with: anyone can own a `{name}` host, so name yours, as in `{name}@acme`"),
+        (false, Some(_)) => bail!("--with: `{name}` has no tenants"),
+        (true, Some(tenant)) => entry.for_tenant(tenant).map_err(anyhow::Error::msg),
+        (false, None) => entry.into_integration("").map_err(anyhow::Error::msg),
+    }
+}
+
+struct Finder<'a> {
+    args: &'a Args,
+    home: &'a Home,
+    tree: &'a Path,
+}
+
+impl Finder<'_> {
+    fn prefers(&self, login: &Login) -> bool {
+        login.preferred_by.as_ref().is_some_and(|program| self.args.program_is(program))
+    }
+
+    fn read<'l>(&self, login: &'l Login) -> Option<(PathBuf, &'l Login, Vec<u8>)> {
+        let path = self.home.locate(&login.file)?;
+        let stand_in = exeat_gate::stand_in_for_login(login, &fs::read(&path).ok()?)?;
+        Some((path, login, stand_in))
+    }
+
+    /// From gh's own file or, where that names the host and has no token, from its key ring.
+    fn gh_token(&self) -> Option<String> {
+        let hosts: Value =
+            serde_saphyr::from_slice(&fs::read(self.home.locate(".config/gh/hosts.yml")?).ok()?).ok()?;
+        if let Some(token) = hosts.get("github.com")?.get("oauth_token").and_then(Value::as_str) {
+            return Some(token.into());
+        }
+        // This runs outside the sandbox, so never from where an earlier run could have written it.
+        let is_safe = |gh: &PathBuf| {
+            gh.is_absolute()
+                && gh
+                    .canonicalize()
+                    .is_ok_and(|real| !real.starts_with(self.tree) && !gh.starts_with(self.tree))
+        };
+        let gh = env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join("gh")).find(is_safe)?;
+        let output = Command::new(gh)
+            .args(["auth", "token", "--hostname", "github.com"])
+            .stdin(Stdio::null())
+            .stderr(Stdio::null())
+            .output()
+            .ok()?;
+        String::from_utf8(output.stdout)
+            .ok()
+            .map(|token| token.trim().to_owned())
+            .filter(|token| output.status.success() && !token.is_empty())
+    }
+}

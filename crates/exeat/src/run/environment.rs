@@ -1,0 +1,203 @@
+//! The program's environment: placeholders for the gate's keys, and no other secret.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use exeat_policy::{PLACEHOLDER_MARK, catalog};
+
+use super::bindings::Bound;
+use crate::terminal::{notice, printable};
+
+/// They point at what is outside, or would win over what the sandbox sets. Compared in upper case.
+const DROPPED: &[&str] = &[
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "FTP_PROXY",
+    "NO_PROXY",
+    "NPM_CONFIG_PROXY",
+    "NPM_CONFIG_HTTPS_PROXY",
+    "NPM_CONFIG_CAFILE",
+    "PIP_PROXY",
+    "CARGO_HTTP_PROXY",
+    "CODEX_CA_CERTIFICATE",
+    "SSH_AUTH_SOCK",
+    "SSH_AGENT_PID",
+    "GPG_AGENT_INFO",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "DOCKER_HOST",
+    "EXEAT_POLICY",
+    "EXEAT_STATE",
+];
+
+const SECRET_WORDS: &[&str] = &[
+    "KEY",
+    "KEYS",
+    "PASS",
+    "PWD",
+    "PAT",
+    "AUTH",
+    "AUTHORIZATION",
+    "DSN",
+    "COOKIE",
+    "JWT",
+    "BEARER",
+    "WEBHOOK",
+    "KUBECONFIG",
+    "NETRC",
+];
+const SECRET_ENDINGS: &[&str] = &[
+    "TOKEN",
+    "SECRET",
+    "SECRETS",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "APIKEY",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "MNEMONIC",
+];
+
+/// A name that ends so is a setting about a secret, and not the secret.
+const HARMLESS_ENDINGS: &[&str] = &[
+    "URL", "URI", "HOST", "ENDPOINT", "DIR", "TYPE", "MODE", "METHOD", "NAME", "HEADER", "ENABLED", "TTL",
+    "LIMIT",
+];
+
+const KEY_PREFIXES: &[&str] = &[
+    "sk-",
+    "sk_live_",
+    "sk_test_",
+    "rk_live_",
+    "whsec_",
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "ghu_",
+    "github_pat_",
+    "glpat-",
+    "xoxb-",
+    "xoxp-",
+    "xapp-",
+    "AKIA",
+    "ASIA",
+    "AIza",
+    "ya29.",
+    "npm_",
+    "pypi-",
+    "hf_",
+    "eyJ",
+];
+
+/// A shorter value would be found in honest traffic, and in files, by chance.
+const MIN_GUARDED: usize = 8;
+
+#[derive(Default)]
+pub struct Environment {
+    pub variables: Vec<(OsString, OsString)>,
+    /// Secrets that were let in, and may not leave.
+    pub guarded: Vec<String>,
+    /// Each secret that was kept out, and what stands for it in a file.
+    pub stand_ins: Vec<(String, String)>,
+    /// Files that a withheld variable named.
+    pub secret_files: Vec<PathBuf>,
+}
+
+impl Environment {
+    pub fn new(bound: &Bound, passed: &[String]) -> Result<Self> {
+        let (mut made, mut withheld) = (Self::default(), Vec::new());
+        for name in passed {
+            ensure!(
+                !bound.placeholders.contains_key(name),
+                "--pass-env {name}: that is a key that the gate holds"
+            );
+            ensure!(env::var_os(name).is_some(), "--pass-env {name}: that variable is not set");
+        }
+        let keys = bound.placeholders.iter().filter_map(|(name, placeholder)| {
+            Some((env::var(name).ok()?.trim().to_owned(), placeholder.clone()))
+        });
+        made.stand_ins = keys
+            .chain(bound.other_keys.iter().cloned())
+            .filter(|(key, _)| key.len() >= MIN_GUARDED)
+            .collect();
+        let held = made.stand_ins.clone();
+
+        for (name, value) in env::vars_os() {
+            let (label, text) = (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned());
+            let has_key = held.iter().any(|(key, _)| text.contains(key));
+            if bound.placeholders.contains_key(&label) {
+                continue;
+            } else if passed.contains(&label) && !has_key {
+                let secrets = [Some(text.as_str()), url_password(&text)]
+                    .into_iter()
+                    .flatten()
+                    .filter(|secret| secret.len() >= MIN_GUARDED);
+                made.guarded.extend(secrets.filter(|_| !Path::new(&text).exists()).map(String::from));
+            } else if DROPPED.contains(&label.to_uppercase().as_str()) {
+                continue;
+            } else if has_key || holds_secret(&label, &text) || names_secret_file(&label, &text) {
+                match names_secret_file(&label, &text) {
+                    true => made.secret_files.push(text.into()),
+                    false if text.len() >= MIN_GUARDED => {
+                        made.stand_ins.push((text, catalog::placeholder("", 0)))
+                    }
+                    false => {}
+                }
+                withheld.push(printable(&label));
+                continue;
+            }
+            let is_temporary = matches!(label.as_str(), "TMPDIR" | "TMP" | "TEMP");
+            made.variables.push((name, if is_temporary { "/tmp".into() } else { value }));
+        }
+        made.variables
+            .extend(bound.placeholders.iter().map(|(name, placeholder)| (name.into(), placeholder.into())));
+        if !withheld.is_empty() {
+            withheld.sort();
+            notice(format_args!("withheld {}; --pass-env lets one in", withheld.join(", ")));
+        }
+        Ok(made)
+    }
+}
+
+pub fn holds_secret(name: &str, value: &str) -> bool {
+    let is_setting = value.len() < 6 && value.bytes().all(|b| b.is_ascii_digit())
+        || ["true", "false", "yes", "no", "on", "off"].contains(&value.to_lowercase().as_str());
+    let is_path = value.starts_with(['/', '~'])
+        && Path::new(value).parent().is_some_and(|folder| folder.starts_with("~") || folder.is_dir());
+    let has_key_shape = value.len() >= 20
+        && !value.contains(' ')
+        && KEY_PREFIXES.iter().any(|prefix| value.starts_with(prefix));
+    let is_placeholder = value.contains(PLACEHOLDER_MARK) && !value.contains(['/', ' ']);
+    !is_placeholder
+        && (is_secret_name(name) && !is_setting && !is_path
+            || has_key_shape
+            || value.contains("PRIVATE KEY-----")
+            || url_password(value).is_some())
+}
+
+fn names_secret_file(name: &str, value: &str) -> bool {
+    is_secret_name(name) && value.starts_with('/') && Path::new(value).is_file()
+}
+
+fn is_secret_name(name: &str) -> bool {
+    let name = name.to_uppercase();
+    let words: Vec<_> = name.split(|c: char| !c.is_ascii_alphanumeric()).collect();
+    let is_secret = |word: &&str| {
+        SECRET_WORDS.contains(word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
+    };
+    // A webhook's URL is its secret. git takes the names of settings in `GIT_CONFIG_KEY_n`.
+    let is_harmless =
+        words.last().is_some_and(|last| HARMLESS_ENDINGS.contains(last)) && !words.contains(&"WEBHOOK");
+    words.iter().any(is_secret) && !is_harmless && name != "PWD" && !name.starts_with("GIT_CONFIG_KEY_")
+}
+
+fn url_password(text: &str) -> Option<&str> {
+    let authority = text.split_once("://")?.1.split(['/', ' ']).next()?;
+    Some(authority.rsplit_once('@')?.0.split_once(':')?.1).filter(|password| !password.is_empty())
+}

@@ -1,0 +1,103 @@
+//! `exeat run`: a program in a sandbox, with the gate as its only way out.
+
+mod bindings;
+pub mod doctor;
+mod environment;
+mod home;
+mod job;
+mod layout;
+mod repository;
+mod secrets;
+mod summary;
+mod trust;
+mod view;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use exeat_gate::{Caller, Config, Gate, LiveConfig};
+use exeat_sandbox::{Plan, Sandbox};
+use exeat_store::Grant;
+
+use crate::authority::Authority;
+use crate::commands::run::Args;
+use crate::places::Common;
+use crate::server::capture::Capture;
+use crate::server::{self, Server};
+use crate::terminal::notice;
+use bindings::Bound;
+use environment::Environment;
+use home::Home;
+use layout::Layout;
+use summary::Summary;
+
+const ENTRANCE: &str = "sandbox";
+
+/// Returns the program's status.
+pub fn run(args: &Args, common: &Common) -> Result<u8> {
+    let sandbox = Arc::new(Sandbox::launch().map_err(doctor::explain)?);
+    let (state, home) = (common.state()?, Home::find());
+    let folder = std::env::current_dir().context("the working directory cannot be found")?;
+    let mut layout = Layout::new(args, &folder, &home, &state)?;
+    let bound = Bound::new(args, common, &home, &layout.tree.root)?;
+    let mut environment = Environment::new(&bound, &args.pass_env)?;
+    let authority = Authority::in_memory()?;
+    let trust = trust::provide(&mut layout, &authority, args)?;
+    secrets::withhold(&mut layout, common, &bound, &mut environment)?;
+    let (mounts, watched) = layout.finish();
+    let allows_nesting = args.allow_nested_sandbox || args.program_is("codex");
+    if allows_nesting && !args.allow_nested_sandbox {
+        notice("Codex starts a sandbox of its own, so this runs as with --allow-nested-sandbox");
+    }
+    sandbox.submit(&Plan {
+        command: args.command.clone(),
+        environment: environment.variables.iter().cloned().chain(trust).collect(),
+        folder: folder.into(),
+        mounts,
+        allows_nesting,
+    });
+
+    let runtime = server::runtime()?;
+    let summary = Arc::new(Summary::default());
+    let (gate, ending) = runtime.block_on(async {
+        let config = Config::new(bound.policy, &environment.guarded)?;
+        let published: Vec<_> = args
+            .publish
+            .iter()
+            .map(|port| Ok((server::bind(port.outside)?, port.inside)))
+            .collect::<Result<_>>()?;
+        let gate = Gate::open(LiveConfig::fixed(config), &state, Vec::new())?;
+        gate.observe(summary.clone());
+        let grant = Grant {
+            agent: bound.agent.clone(),
+            claims: args.claims.iter().cloned().collect(),
+            ..Grant::default()
+        };
+        let caller = Caller {
+            session: gate.local_session(None, grant).map_err(|denial| anyhow::anyhow!(denial.reason))?,
+            entrance: ENTRANCE,
+        };
+
+        let (protections, refusals) = sandbox.ready().map_err(doctor::explain)?;
+        if !protections.landlock && !allows_nesting {
+            notice(doctor::WITHOUT_LANDLOCK);
+        }
+        let (server, config) = (Server::new(gate.clone(), authority, None), gate.config());
+        let agent = config.policy.choose_agent(Some(&bound.agent)).map_err(anyhow::Error::msg)?;
+        let capture = Capture::start(server, sandbox.clone(), caller, agent, refusals)
+            .context("the gate cannot listen in the sandbox")?;
+        published.into_iter().for_each(|(listener, port)| capture.publish(listener, port));
+        let ending = job::supervise(sandbox.clone(), args).await?;
+        capture.finish();
+        gate.finish_refreshes().await;
+        anyhow::Ok((gate, ending))
+    })?;
+    drop(runtime);
+
+    let sealed = gate.close();
+    watched.into_iter().for_each(|path: PathBuf| layout::set_aside(&path));
+    summary.print(common.json);
+    sealed.context("the record could not be sealed")?;
+    Ok(ending.conclude())
+}

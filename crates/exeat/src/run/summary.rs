@@ -1,0 +1,81 @@
+//! What was denied in a run, told at its end: many programs hide the gate's own answer.
+
+use std::io;
+
+use exeat_gate::{Denial, Observer};
+use exeat_policy::Target;
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use crate::terminal::{json_line, notice, printable};
+
+const MAX_KINDS: usize = 10;
+
+#[derive(Default)]
+pub struct Summary(Mutex<Denied>);
+
+#[derive(Default)]
+struct Denied {
+    kinds: Vec<Kind>,
+    total: u64,
+}
+
+/// Denials of one origin for one reason.
+#[derive(Serialize)]
+struct Kind {
+    count: u64,
+    origin: Option<String>,
+    category: &'static str,
+    reason: String,
+    fix: Option<String>,
+}
+
+impl Observer for Summary {
+    fn denied(&self, target: Option<&Target>, denial: &Denial) {
+        let origin = target.map(|target| target.origin().to_string());
+        let Denied { kinds, total } = &mut *self.0.lock();
+        *total += 1;
+        if let Some(kind) =
+            kinds.iter_mut().find(|kind| kind.origin == origin && kind.reason == denial.reason)
+        {
+            kind.count += 1;
+        } else if kinds.len() < MAX_KINDS {
+            let fix =
+                denial.binding.as_ref().map(|binding| format!("--with {binding}")).or(denial.fix.clone());
+            kinds.push(Kind {
+                count: 1,
+                origin,
+                category: denial.category.as_str(),
+                reason: denial.reason.clone(),
+                fix,
+            });
+        }
+    }
+}
+
+impl Summary {
+    pub fn print(&self, json: bool) {
+        let Denied { kinds, total } = &*self.0.lock();
+        if json {
+            let _ = kinds.iter().try_for_each(|kind| json_line(&mut io::stderr(), kind));
+            return;
+        }
+        let mut text = format!("denied {total} {}", if *total == 1 { "request" } else { "requests" });
+        for Kind { count, origin, category, reason, fix } in kinds {
+            let times = if *count > 1 { format!(" ({count} times)") } else { String::new() };
+            text += &format!(
+                "\n  {}{times}: {} ({category})",
+                origin.as_deref().unwrap_or("a request"),
+                printable(reason)
+            );
+            text.extend(fix.as_ref().map(|fix| format!("\n    to allow it: {}", printable(fix))));
+        }
+        let untold = total - kinds.iter().map(|kind| kind.count).sum::<u64>();
+        if untold > 0 {
+            text += &format!("\n  and {untold} more, which `exeat audit show --denied` lists");
+        }
+        if *total > 0 {
+            notice(text);
+        }
+    }
+}

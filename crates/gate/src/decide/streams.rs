@@ -1,0 +1,45 @@
+//! Connections that are not HTTP. Only a service that an integration names by host and port takes one.
+
+use bytes::Bytes;
+use exeat_policy::{Agent, Origin, Scheme, Target};
+
+use super::destination::{Leave, check_not_denied, check_public};
+use super::{Context, Decision, Outbound, Route};
+use crate::{Category, Denial};
+
+pub fn decide_stream<'a>(context: Context<'a>, target: &Target) -> Result<Decision<'a>, Denial> {
+    check_not_denied(context.agent, target.host())?;
+    let route = stream_route(context.agent, target.origin());
+    check_public(context, target, route.unwrap_or(Route::OpenWeb))?;
+    let leave = Leave {
+        route: route.ok_or_else(|| no_service(target.origin()))?,
+        is_read: false,
+        is_irreversible: false,
+    };
+    let (path_and_query, payload) = (target.path_and_query().clone(), Bytes::new().into());
+    Ok(Decision {
+        leave,
+        outbound: Outbound { headers: Default::default(), path_and_query, payload, fills: Vec::new() },
+    })
+}
+
+/// Nothing tells a read from a write in a stream, so a binding for reads has none.
+pub fn stream_route<'a>(agent: &'a Agent, origin: &Origin) -> Option<Route<'a>> {
+    agent.bindings.iter().filter(|binding| !binding.read_only).find_map(|binding| {
+        let integration = &*binding.integration;
+        Some(Route::Bound {
+            integration,
+            endpoint: integration.endpoints.iter().find(|endpoint| endpoint.serves(origin))?,
+        })
+    })
+}
+
+fn no_service(origin: &Origin) -> Denial {
+    let refused = |reason| Denial::new(Category::DestinationNotAllowed, reason);
+    match (origin.scheme, origin.port) {
+        (Scheme::Udp, _) => refused("UDP, and so QUIC, does not leave"),
+        (_, 80 | 443) => refused("the program connected to an address without looking up a name"),
+        _ => refused("no integration of this agent is at this port")
+            .with_fix(format!("bind an integration with `hosts: [\"{origin}\"]`")),
+    }
+}

@@ -1,0 +1,112 @@
+//! A plain TCP service. It goes through the same steps as a request, but its bytes are only counted.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use exeat_policy::{Origin, Scheme, Target};
+use tokio::io::{AsyncRead, AsyncWrite, copy_bidirectional};
+use tokio_util::io::{InspectReader, InspectWriter};
+
+use crate::decide::{decide_stream, stream_route};
+use crate::denial::with_causes;
+use crate::permit::Permit;
+use crate::record::{Recorded, Subject};
+use crate::{Caller, Category, Denial, Gate, upstream};
+
+/// How soon an open connection learns that it is no longer allowed.
+const RECHECK: Duration = Duration::from_secs(1);
+
+/// Writes the counts into the outcome, even when the relay is dropped in mid-stream.
+struct Counted {
+    recorded: Recorded,
+    sent: AtomicU64,
+    received: AtomicU64,
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.finish(Ok(()));
+    }
+}
+
+impl Counted {
+    fn finish(&mut self, ended: Result<(), Denial>) {
+        self.recorded.outcome.request_bytes = Some(self.sent.load(Relaxed));
+        self.recorded.outcome.response_bytes = self.received.load(Relaxed);
+        match ended {
+            Ok(()) => self.recorded.succeed(),
+            Err(denial) => drop(self.recorded.fail(denial)),
+        }
+    }
+}
+
+impl Gate {
+    /// Whether a connection to this host and port is for `relay`, and is not to be read as HTTP.
+    pub fn is_plain_service(&self, caller: &Caller, origin: &Origin) -> bool {
+        let (config, origin) = (self.config(), Origin { scheme: Scheme::Tcp, ..origin.clone() });
+        self.context(&config, &caller.session)
+            .is_ok_and(|context| stream_route(context.agent, &origin).is_some())
+    }
+
+    /// Decides, records, connects, and passes bytes until either side ends. A denial closes the client.
+    pub async fn relay(
+        &self,
+        caller: &Caller,
+        origin: Origin,
+        mut client: impl AsyncRead + AsyncWrite + Unpin,
+    ) {
+        let target = Target::from(Origin { scheme: Scheme::Tcp, ..origin });
+        let Ok((mut counted, permit)) = self.permit_stream(caller, &target).await else { return };
+        let ended = async {
+            let socket = upstream::open_stream(permit, &mut counted.recorded.outcome.peer).await?;
+            let count = |total: &AtomicU64, bytes: &[u8]| _ = total.fetch_add(bytes.len() as u64, Relaxed);
+            let socket = InspectWriter::new(socket, |bytes| count(&counted.sent, bytes));
+            let mut socket = InspectReader::new(socket, |bytes| count(&counted.received, bytes));
+            tokio::select! {
+                copied = copy_bidirectional(&mut client, &mut socket) => {
+                    copied.map(drop).map_err(|error| Denial::new(Category::UpstreamFailed, with_causes(&error)))
+                }
+                withdrawn = self.until_withdrawn(caller, &target) => withdrawn,
+            }
+        };
+        let ended = ended.await;
+        counted.finish(ended);
+    }
+
+    /// Records a connection that the sandbox's kernel has refused, with what the policy says of it.
+    pub fn note_direct_attempt(&self, caller: &Caller, origin: Origin) {
+        let (config, target) = (self.config(), Target::from(origin));
+        let denial =
+            self.context(&config, &caller.session).and_then(|context| decide_stream(context, &target)).err();
+        let denial = denial.unwrap_or_else(|| {
+            Denial::new(Category::Unavailable, "the gate was not listening for this service")
+        });
+        self.refuse(caller.entrance, Some(caller.session.clone()), Some(target), denial);
+    }
+
+    async fn permit_stream(&self, caller: &Caller, target: &Target) -> Result<(Counted, Permit<()>), Denial> {
+        let config = self.config();
+        let subject = Subject {
+            entrance: caller.entrance,
+            session: Some(caller.session.clone()),
+            target: Some(target.clone()),
+            ..Subject::default()
+        };
+        let refused = |denial| subject.refuse(&self.recorder, &config.policy.digest, denial);
+        let context = self.context(&config, &caller.session).map_err(refused)?;
+        let decision = decide_stream(context, target).map_err(refused)?;
+        let mut recorded =
+            Recorded::write(&self.recorder, &subject, target, &decision, &config.policy.digest, None).await?;
+        let permit = Permit::issue(&config, context, decision, &mut recorded, |_| Ok(()))
+            .await
+            .map_err(|denial| recorded.fail(denial))?;
+        Ok((Counted { recorded, sent: 0.into(), received: 0.into() }, permit))
+    }
+
+    async fn until_withdrawn(&self, caller: &Caller, target: &Target) -> Result<(), Denial> {
+        while self.draining.run_until_cancelled(tokio::time::sleep(RECHECK)).await.is_some() {
+            decide_stream(self.context(&self.config(), &caller.session)?, target)?;
+        }
+        Ok(())
+    }
+}
