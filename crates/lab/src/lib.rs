@@ -37,6 +37,8 @@ mod network;
 mod origin;
 pub mod process;
 mod program;
+mod run;
+mod running;
 mod seal;
 mod wait;
 
@@ -49,6 +51,8 @@ pub use lab::Lab;
 pub use network::{FAKE_IP, LOOPBACK, PRIVATE, PUBLIC, PUBLIC_V6};
 pub use origin::{Accepted, Origin, OriginBuilder, Received, Stream};
 pub use program::{Output, Program};
+pub use run::{Account, User};
+pub use running::Running;
 pub use rustix::process::Signal;
 pub use seal::{sealed, sealed_for, sealed_main};
 pub use wait::{eventually, soon};

@@ -61,7 +61,7 @@ fn cover(folder: &Path, name: &str, content: &str) {
     run("mount", &["--no-mtab", "--bind", source.to_str().unwrap(), &format!("/etc/{name}")]);
 }
 
-fn run(program: &str, args: &[&str]) {
+pub(crate) fn run(program: &str, args: &[&str]) {
     let status = Command::new(program).args(args).status();
     let status = status.unwrap_or_else(|error| panic!("the lab needs `{program}`: {error}"));
     assert!(status.success(), "`{program} {}` failed", args.join(" "));

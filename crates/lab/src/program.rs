@@ -47,6 +47,10 @@ impl Program {
         Self { command, input: Bytes::new() }
     }
 
+    pub(crate) fn from_command(command: Command) -> Self {
+        Self { command, input: Bytes::new() }
+    }
+
     pub(crate) fn trust(self, roots: &Path) -> Self {
         ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"]
             .into_iter()
@@ -125,7 +129,7 @@ impl IntoFuture for Program {
 
 /// What a finished program left.
 pub struct Output {
-    name: String,
+    pub(crate) name: String,
     pub status: ExitStatus,
     pub stdout: Vec<u8>,
     pub stderr: String,
