@@ -1,0 +1,13 @@
+//! Real clients under `exeat run`, each with no settings of its own, as root and as an ordinary user.
+
+#![cfg(test)]
+#![cfg(target_os = "linux")]
+
+mod git;
+mod inherited;
+mod packages;
+mod registries;
+mod sdks;
+mod support;
+mod tools;
+mod web;
