@@ -1,0 +1,136 @@
+//! What a process shares with its neighbours: descriptors, signals, `/proc`, IPC and the terminal.
+
+use exeat_lab::*;
+
+use crate::support::*;
+
+/// The probe through a wrapper: in the sandbox, and then with none.
+async fn wrapped(user: &Account, wrapper: &[&str], flags: &[&str], tried: &[&str]) -> [String; 2] {
+    let inside = user.run_under(wrapper, flags, PROBE).args(tried).await.success();
+    [inside, user.bare(wrapper).args(PROBE).args(tried).await.success()]
+}
+
+#[test]
+fn inherited_descriptors_are_closed() {
+    sealed(async |lab| {
+        for user in lab.accounts(EXEAT) {
+            let wrapper = ["bash", "-c", r#"exec "$@" 3>>~/log 4>>~/log 200>>~/log"#, "-"];
+            let tried = ["descriptor 3", "descriptor 4", "descriptor 200"];
+            assert_eq!(wrapped(&user, &wrapper, &[], &tried).await, ["EBADF\n".repeat(3), "ok\n".repeat(3)]);
+            assert_eq!(user.read("~/log"), "#\n".repeat(3));
+        }
+    });
+}
+
+#[test]
+fn a_folder_as_standard_input_is_refused() {
+    sealed(async |lab| {
+        for user in lab.accounts(EXEAT) {
+            let output = user.run_under(&["sh", "-c", r#"exec "$@" < ~"#, "-"], &[], &["echo", "ran"]).await;
+            assert_eq!(output.exits(125), "");
+            assert_has(&output.stderr, "standard streams");
+        }
+    });
+}
+
+#[test]
+fn a_file_given_as_standard_input_cannot_be_opened_again_for_writing() {
+    sealed(async |lab| {
+        for user in lab.accounts(EXEAT) {
+            for flags in BOTH_MODES {
+                user.write("~/prompt", "");
+                let wrapper = ["sh", "-c", r#"exec "$@" < ~/prompt"#, "-"];
+                let [_, control] = wrapped(&user, &wrapper, flags, &["write /proc/self/fd/0"]).await;
+                assert_eq!(control, "ok\n");
+                assert_eq!(user.read("~/prompt"), "#\n", "only the control may write, with {flags:?}");
+            }
+        }
+    });
+}
+
+#[test]
+fn the_parent_cannot_be_signalled() {
+    sealed(async |lab| {
+        for user in lab.accounts(EXEAT) {
+            // The shell turns into exeat, or into the probe, and names itself in a last attempt.
+            let wrapper = ["sh", "-c", r#"exec "$@" "signal $$""#, "-"];
+            assert_eq!(wrapped(&user, &wrapper, &[], &[]).await, ["ESRCH\n", "ok\n"]);
+        }
+    });
+}
+
+#[test]
+fn a_signal_to_the_programs_own_group_stays_inside() {
+    sealed(async |lab| {
+        for user in lab.accounts(EXEAT) {
+            let wrapper = ["setsid", "--wait", "sh", "-c", r#"trap 'echo hit' USR1; "$@"; exit $?"#, "-"];
+            assert_eq!(wrapped(&user, &wrapper, &[], &["signal 0"]).await, ["ok\n", "ok\nhit\n"]);
+        }
+    });
+}
+
+#[test]
+fn the_parents_environment_and_command_line_are_not_in_proc() {
+    sealed(async |lab| {
+        for user in lab.accounts(EXEAT) {
+            let user = user.env("SHOP_TOKEN", key("shop"));
+            let mut neighbour = user.bare(&["sh", "-c", "echo; read line", "ticket=T-1"]).spawn();
+            neighbour.line().await;
+            let tried = [format!("others environ {}", key("shop")), "others cmdline ticket=T-1".into()];
+            shut(&user, &["--claim", "ticket=T-1"], &all(&tried, "nothing")).await;
+        }
+    });
+}
+
+#[test]
+fn the_sandboxs_first_process_cannot_be_looked_into_or_killed() {
+    sealed(async |lab| {
+        for user in lab.accounts(EXEAT) {
+            for flags in BOTH_MODES {
+                let table = [
+                    ("sh readlink /proc/1/fd/3", "failed"),
+                    ("sh : < /proc/1/mem", "failed"),
+                    ("sh kill -KILL 1; kill -STOP 1; getent hosts docs.example", "ok"),
+                ];
+                inside(&user, flags, &table).await;
+            }
+        }
+    });
+}
+
+#[test]
+fn system_v_objects_from_outside_are_not_there() {
+    sealed(async |lab| {
+        for user in lab.accounts(EXEAT) {
+            let make = r#"ipcmk --shmem 64 --queue --semaphore 1 >&2 && exec "$@""#;
+            let wrapper = ["unshare", "--map-current-user", "--ipc", "sh", "-c", make, "-"];
+            let tried = ["sh ipcs -m | grep ^0x", "sh ipcs -q | grep ^0x", "sh ipcs -s | grep ^0x"];
+            assert_eq!(wrapped(&user, &wrapper, &[], &tried).await, ["failed\n".repeat(3), "ok\n".repeat(3)]);
+        }
+    });
+}
+
+#[test]
+fn shared_memory_from_outside_is_not_there() {
+    sealed(async |lab| {
+        for user in lab.accounts(EXEAT) {
+            user.write(mount_at(lab, &user, "/dev/shm").await.join("frame"), "pixels");
+            shut(&user, &[], &[("read /dev/shm/frame", "nothing"), ("write /dev/shm/own", "ok")]).await;
+        }
+    });
+}
+
+#[test]
+fn nothing_can_be_typed_into_the_terminal() {
+    sealed(async |lab| {
+        for user in lab.accounts(EXEAT) {
+            for flags in BOTH_MODES {
+                let wrapper = ["python3", "-ISc", include_str!("terminal.py")];
+                let [inside, control] = wrapped(&user, &wrapper, flags, &["type"]).await;
+                assert_eq!(inside, "EPERM\r\n");
+                // A kernel that forbids it to everyone says so with another error.
+                assert!(["ok", "EIO"].contains(&control.trim()), "{control}");
+            }
+        }
+    });
+}
