@@ -74,10 +74,10 @@ fn the_parents_environment_and_command_line_are_not_in_proc() {
     sealed(async |lab| {
         for user in lab.accounts(EXEAT) {
             let user = user.env("SHOP_TOKEN", key("shop"));
-            let mut neighbour = user.bare(&["sh", "-c", "echo; read line", "ticket=T-1"]).spawn();
-            neighbour.line().await;
-            let tried = [format!("others environ {}", key("shop")), "others cmdline ticket=T-1".into()];
-            shut(&user, &["--claim", "ticket=T-1"], &all(&tried, "nothing")).await;
+            let wrapper = ["sh", "-c", r#""$@"; exit $?"#, "-"];
+            let tried = [&format!("others environ {}", key("shop")), "others cmdline ticket=T-1"];
+            let outcomes = wrapped(&user, &wrapper, &["--claim", "ticket=T-1"], &tried).await;
+            assert_eq!(outcomes, ["nothing\nnothing\n", "ok\nok\n"]);
         }
     });
 }
