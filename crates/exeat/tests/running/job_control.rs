@@ -1,6 +1,6 @@
 //! Stopping and continuing, from the keyboard and from inside.
 
-use crate::pty::Step::{Enter, Never, Press, See};
+use crate::pty::Step::{Enter, Foreground, Never, Press, See};
 use crate::pty::{CTRL_BACKSLASH, CTRL_C, CTRL_Z, STATUS, scenes};
 
 scenes! {
@@ -23,8 +23,7 @@ scenes! {
         Press("now\n"), See("heard now"), STATUS, See("status 0"),
     ];
     a_running_job_brought_to_the_foreground_gets_ctrl_c: [
-        Enter("$RUN ./do wait &"), See("waiting"), Press("fg\n"), See("fg\n"), See("./do wait\n"),
-        Press("\n"), See("\n"), CTRL_C, STATUS, See("status 130"),
+        Enter("$RUN ./do wait &"), See("waiting"), Foreground, CTRL_C, STATUS, See("status 130"),
     ];
     a_stopped_job_can_be_killed: [
         Enter("$RUN ./do wait"), See("waiting"), CTRL_Z, See("Stopped"),
@@ -54,6 +53,7 @@ scenes! {
         Press("exit 7\n"), STATUS, See("status 7"), Never("job control"), Never("process group"),
     ];
     a_plain_sh_inside_ends_cleanly: [
-        Enter("PS1='inner> ' $RUN sh"), See("\ninner> "), Press("exit 7\n"), STATUS, See("status 7"), Never("sh: "),
+        Enter("PS1='inner> ' $RUN sh"), See("\ninner> "), Press("exit 7\n"), STATUS, See("status 7"),
+        Never("sh: "),
     ];
 }

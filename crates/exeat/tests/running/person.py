@@ -44,13 +44,23 @@ def enter(command):
     press(command + "\n")
 
 
-child, terminal = pty.fork()
-if child == 0:
+def foreground():
+    press("fg\n")
+    deadline = time.monotonic() + PATIENCE
+    while os.tcgetpgrp(terminal) == shell:
+        if time.monotonic() > deadline:
+            sys.exit(f"the shell kept the terminal:\n{screen}")
+        time.sleep(0.01)
+
+
+shell, terminal = pty.fork()
+if shell == 0:
     os.environ.update(PS1="ready> ", TERM="dumb", HISTFILE="")
     os.execvp("bash", ["bash", "--norc", "--noprofile", "-i", "-b"])
 
 screen, seen = "", 0
 resize(24, 200)
+actions = dict(Enter=enter, Press=press, See=see, Never=never, Resize=resize, Foreground=foreground)
 for step in json.loads(sys.argv[1]):
-    for name, value in step.items():
-        {"Enter": enter, "Press": press, "See": see, "Never": never, "Resize": lambda size: resize(*size)}[name](value)
+    value = step.get("with", [])
+    actions[step["do"]](*(value if isinstance(value, list) else [value]))

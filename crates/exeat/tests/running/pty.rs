@@ -11,6 +11,7 @@ pub const CTRL_BACKSLASH: Step = Step::Press("\x1c");
 pub const STATUS: Step = Step::Enter("echo status $?");
 
 #[derive(Serialize)]
+#[serde(tag = "do", content = "with")]
 pub enum Step {
     /// A command, once there is a prompt. `$RUN` is exeat or nothing, and `./do` is `programs.py`.
     Enter(&'static str),
@@ -20,6 +21,8 @@ pub enum Step {
     /// Nowhere on the screen so far.
     Never(&'static str),
     Resize(u16, u16),
+    /// Types `fg`, and waits until the shell has given the terminal away.
+    Foreground,
 }
 
 /// At the end the terminal is closed, which must leave no process behind.

@@ -21,8 +21,8 @@ scenes! {
         Enter("$RUN ./do wait"), See("waiting"), CTRL_C, STATUS, See("status 130"), Never("exeat:"),
     ];
     ctrl_c_arrives_once: [
-        Enter("$RUN ./do interrupts"), See("listening"), CTRL_C, See("interrupted"), CTRL_C, See("interrupted"),
-        CTRL_BACKSLASH, See("2 in all"), STATUS, See("status 0"),
+        Enter("$RUN ./do interrupts"), See("listening"), CTRL_C, See("interrupted"),
+        CTRL_C, See("interrupted"), CTRL_BACKSLASH, See("2 in all"), STATUS, See("status 0"),
     ];
     ctrl_c_arrives_once_in_a_pipeline: [
         Enter("echo | $RUN ./do interrupts"), See("listening"), CTRL_C, See("interrupted"),
