@@ -3,6 +3,7 @@
 
 #![allow(clippy::disallowed_methods, reason = "the load generator dials the lab's own servers")]
 
+mod commands;
 mod content;
 mod daemon;
 mod load;
@@ -39,6 +40,9 @@ struct Options {
     /// Workloads, with commas between [default: all]
     #[arg(long, value_delimiter = ',')]
     rows: Vec<Row>,
+    /// Time the commands alone, which otherwise come first when no rows are named
+    #[arg(long, conflicts_with = "rows")]
+    commands: bool,
     /// Proxies, with commas between
     #[arg(long, value_delimiter = ',', default_value = "exeat,squid-bump,squid-peek")]
     proxies: Vec<Kind>,
@@ -70,19 +74,27 @@ fn seconds(text: &str) -> Result<Duration> {
 
 fn main() -> ExitCode {
     let mut options = Options::parse();
-    if options.rows.is_empty() {
+    let times_commands = options.rows.is_empty();
+    if times_commands && !options.commands {
         options.rows = <Row as clap::ValueEnum>::value_variants().to_vec();
     }
     let runs = options.runs * (options.rows.len() * options.proxies.len()) as u32;
-    exeat_lab::sealed_main((options.seconds + SLACK) * (runs + 1), async |lab| {
-        if let Err(error) = bench(lab, &options).await {
+    exeat_lab::sealed_main((options.seconds + SLACK) * (runs + 3), async |lab| {
+        if let Err(error) = bench(lab, &options, times_commands).await {
             eprintln!("error: {error:#}");
             process::exit(1);
         }
     })
 }
 
-async fn bench(lab: &Lab, options: &Options) -> Result<()> {
+async fn bench(lab: &Lab, options: &Options, times_commands: bool) -> Result<()> {
+    // Before anything is pinned to a core.
+    if times_commands {
+        println!("{}", commands::table(lab, &options.exeat).await?);
+    }
+    if options.commands {
+        return Ok(());
+    }
     prepare(lab, options).await?;
     let origin = Origin::start(lab, &options.rows).await?;
     let mut results = Results::default();
