@@ -23,7 +23,7 @@ pub(crate) struct Key {
 
 impl Key {
     /// `source` names where the text came from, for the operator.
-    fn new(
+    pub fn new(
         text: &str,
         refresh_token: Option<String>,
         prefix: &str,

@@ -1,49 +1,26 @@
 //! The life of a request, from an entrance's hands back into them.
 
-use std::io;
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
-use exeat_audit::{Log, Signer};
 use exeat_policy::{Endpoint, KeySource, Login, Readings, Target};
-use exeat_store::{Grant, StateFolder, Store, Token};
 use http::{Method, Request, Response, StatusCode, header};
 use http_body::Body;
 use hyper::upgrade::OnUpgrade;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
-use crate::config::{Config, ConfigError, LiveConfig};
-use crate::decide::{self, Context, Fill, Route, decide};
+use crate::config::Config;
+use crate::decide::{self, Fill, Route, decide};
 use crate::intent::Intent;
-use crate::own::OwnAddresses;
 use crate::payload::{self, Payload};
 use crate::permit::{self, Permit};
-use crate::record::{Recorded, Recorder, Subject};
+use crate::record::{Recorded, Subject};
 use crate::response::{Reply, Screened};
-use crate::sessions::Sessions;
 use crate::upstream::Reuse;
-use crate::{Address, BodyError, Caller, Category, Denial, LiveSession, Observer, login, websocket};
+use crate::{Address, BodyError, Caller, Category, Denial, Gate, LiveSession, login, websocket};
 
 /// The head of a request with a longer body is decided once before the body is read.
 const READ_UNASKED: u64 = 128 << 10;
-
-const REFRESH_GRACE: Duration = Duration::from_secs(15);
-
-pub struct Gate {
-    /// Cancelled to shut down: requests under way may finish, and what has no end of its own is closed.
-    pub draining: CancellationToken,
-    config: LiveConfig,
-    pub(crate) recorder: Arc<Recorder>,
-    refreshes: TaskTracker,
-    sessions: Sessions,
-    own: OwnAddresses,
-    digest_key: [u8; 32],
-    spill_folder: PathBuf,
-}
 
 /// How one try at sending ended, if not with an answer.
 enum Stopped {
@@ -53,99 +30,6 @@ enum Stopped {
 }
 
 impl Gate {
-    /// `listeners` are kept out of every agent's reach.
-    pub fn open(
-        config: LiveConfig,
-        state: &StateFolder,
-        listeners: Vec<SocketAddr>,
-    ) -> Result<Arc<Self>, ConfigError> {
-        let unusable = |error: &dyn std::error::Error| {
-            ConfigError::Other(format!("the state folder {} cannot be used: {error}", state.path().display()))
-        };
-        let sessions = Sessions::new(Store::open(state).map_err(|error| unusable(&error))?.into());
-        let (log, digest_key) = open_record(state, config.current().policy.limits.audit_file)
-            .map_err(|error| unusable(&error))?;
-        let own = OwnAddresses::new(listeners);
-        own.refresh();
-        Ok(Arc::new(Self {
-            draining: CancellationToken::new(),
-            config,
-            recorder: Recorder::start(log),
-            refreshes: TaskTracker::new(),
-            sessions,
-            own,
-            digest_key,
-            spill_folder: state.path().into(),
-        }))
-    }
-
-    /// The policy in force, read again if its file has changed.
-    pub fn config(&self) -> Arc<Config> {
-        self.config.current()
-    }
-
-    pub fn reload(&self) {
-        self.config.invalidate();
-        self.config.current();
-    }
-
-    pub fn authenticate(&self, token: Token<'_>) -> Result<Arc<LiveSession>, Denial> {
-        self.sessions.authenticate(token)
-    }
-
-    /// A session for callers that need no token. With an `id`, it is the same one after a restart.
-    pub fn local_session(&self, id: Option<String>, grant: Grant) -> Result<Arc<LiveSession>, Denial> {
-        self.sessions.local(id, grant)
-    }
-
-    /// Only the first observer counts.
-    pub fn observe(&self, observer: Arc<dyn Observer>) {
-        self.recorder.observer.get_or_init(|| observer);
-    }
-
-    /// Call it before stopping: a rotated token that is not saved is lost.
-    pub async fn finish_refreshes(&self) {
-        self.refreshes.close();
-        let _ = tokio::time::timeout(REFRESH_GRACE, self.refreshes.wait()).await;
-    }
-
-    pub fn store(&self) -> &Arc<Store> {
-        &self.sessions.store
-    }
-
-    pub fn is_healthy(&self) -> bool {
-        !self.recorder.log.is_failing() && !self.draining.is_cancelled()
-    }
-
-    /// To be called about once a second, where blocking does no harm. Fails if the record does.
-    pub fn upkeep(&self) -> io::Result<()> {
-        let config = self.config();
-        config.upstream.close_idle();
-        self.own.refresh();
-        self.recorder.log.set_rotation(config.policy.limits.audit_file);
-        self.recorder.log.checkpoint()
-    }
-
-    /// Seals the record. Nothing is allowed afterwards.
-    pub fn close(&self) -> io::Result<()> {
-        self.recorder.log.close()
-    }
-
-    /// Records what an entrance could not even translate into a request.
-    pub fn refuse(
-        &self,
-        entrance: &'static str,
-        session: Option<Arc<LiveSession>>,
-        target: Option<Target>,
-        denial: Denial,
-    ) -> Denial {
-        Subject { entrance, session, target, ..Subject::default() }.refuse(
-            &self.recorder,
-            &self.config().policy.digest,
-            denial,
-        )
-    }
-
     /// Decides a request, records it and, if it is allowed, sends it. The request's own URI is not used.
     pub async fn exchange<B>(
         self: &Arc<Self>,
@@ -292,25 +176,6 @@ impl Gate {
         }
     }
 
-    pub(crate) fn context<'a>(
-        &'a self,
-        config: &'a Config,
-        session: &'a LiveSession,
-    ) -> Result<Context<'a>, Denial> {
-        session.confirm()?;
-        let agent = config.policy.agents.get(&session.stored.grant.agent);
-        let agent = agent.ok_or_else(|| {
-            Denial::new(Category::NotAuthorized, "the policy no longer has this session's agent")
-        })?;
-        Ok(Context {
-            policy: &config.policy,
-            agent,
-            given: &session.given,
-            own: &self.own,
-            guarded: &config.guarded,
-        })
-    }
-
     async fn digest(&self, payload: &Payload) -> Result<Option<blake3::Hash>, Denial> {
         let digest = match payload.len() {
             0 => return Ok(None),
@@ -340,15 +205,4 @@ fn login_at(config: &Config, session: &LiveSession, target: &Target) -> Option<(
         };
         binding.integration.endpoints.iter().any(is_it).then(|| (path.clone(), login.clone()))
     })
-}
-
-/// A new chain, and the key of its body digests.
-fn open_record(state: &StateFolder, rotate_at: u64) -> io::Result<(Log, [u8; 32])> {
-    let seed = state.secret("audit.key")?;
-    let signer = Signer::from_seed(&seed)?;
-    state.public_file("audit.pub", || Ok(format!("{}\n", signer.public_key())))?;
-    Ok((
-        Log::open(&state.audit(), signer, rotate_at)?,
-        blake3::derive_key("exeat audit body digest 1", &seed),
-    ))
 }

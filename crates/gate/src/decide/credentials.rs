@@ -156,8 +156,11 @@ pub fn stranger(names: KeyNames<'_>, place: &str, name: &str) -> Denial {
     let reason = format!(
         "the {place} `{name}` holds a credential that is not a placeholder; the gate supplies the key of `{integration}`"
     );
-    let fix = format!(
-        "give the agent a placeholder, which is any value with `exeat` in it; if `{name}` is no credential, add it to `integrations.{integration}.not_credentials`"
-    );
+    let mut fix = "give the agent a placeholder, which is any value with `exeat` in it".to_owned();
+    if name != header::AUTHORIZATION.as_str() {
+        fix += &format!(
+            "; if `{name}` is no credential, add it to `integrations.{integration}.not_credentials`"
+        );
+    }
     Denial::new(Category::CredentialNotAllowed, reason).with_fix(fix)
 }

@@ -60,9 +60,10 @@ pub fn check(intent: &Intent) -> Result<(), Denial> {
 /// The end-to-end fields, after `Host`. Framing is derived from the body when it is sent.
 pub fn outbound(intent: &Intent, route: Route<'_>) -> Result<HeaderMap, Denial> {
     let inbound = &intent.head.headers;
+    let is_hop_by_hop = hop_by_hop(inbound);
     let mut fields: Vec<_> = inbound
         .iter()
-        .filter(|(name, _)| !is_hop_by_hop(name, inbound) && !matches!(**name, header::HOST | header::EXPECT))
+        .filter(|(name, _)| !is_hop_by_hop(name) && !matches!(**name, header::HOST | header::EXPECT))
         .collect();
     if route.is_open_web() {
         // Their order could carry data, and a read has no body to frame.
@@ -94,21 +95,30 @@ fn reroutes(name: &HeaderName, value: &HeaderValue) -> bool {
 }
 
 /// The fields that are `wanted` and not for one hop. Built anew, since removing from a map reorders it.
-pub fn end_to_end(fields: &HeaderMap, wanted: impl Fn(&HeaderName) -> bool) -> HeaderMap {
-    let mut kept = HeaderMap::with_capacity(fields.len());
-    for (name, value) in fields.iter().filter(|(name, _)| !is_hop_by_hop(name, fields) && wanted(name)) {
-        kept.append(name, value.clone());
-    }
+pub fn end_to_end(fields: HeaderMap, wanted: impl Fn(&HeaderName) -> bool) -> HeaderMap {
+    let (is_hop_by_hop, mut kept) = (hop_by_hop(&fields), HeaderMap::with_capacity(fields.len()));
+    // A name comes with the first of its values only.
+    let mut is_kept = false;
+    kept.extend(fields.into_iter().filter(|(name, _)| {
+        is_kept = name.as_ref().map_or(is_kept, |name| !is_hop_by_hop(name) && wanted(name));
+        is_kept
+    }));
     kept
 }
 
-/// Whether a field of `all` is for one connection only, or for the gate alone.
-fn is_hop_by_hop(name: &HeaderName, all: &HeaderMap) -> bool {
-    let name = name.as_str();
-    matches!(name, "connection" | "keep-alive" | "te" | "transfer-encoding" | "upgrade" | "http2-settings")
-        || name.starts_with("proxy-")
-        || name.starts_with("exeat-")
-        || lists(all, &header::CONNECTION, name)
+/// Tells which fields of `all` are for one connection only, or for the gate alone.
+fn hop_by_hop(all: &HeaderMap) -> impl Fn(&HeaderName) -> bool + use<> {
+    let named: Vec<_> =
+        all.get_all(header::CONNECTION).iter().filter(|value| *value != "keep-alive").cloned().collect();
+    move |name| {
+        let name = name.as_str();
+        matches!(
+            name,
+            "connection" | "keep-alive" | "te" | "transfer-encoding" | "upgrade" | "http2-settings"
+        ) || name.starts_with("proxy-")
+            || name.starts_with("exeat-")
+            || is_among(&named, name)
+    }
 }
 
 pub fn wants_websocket(headers: &HeaderMap) -> bool {
@@ -131,6 +141,10 @@ pub fn media_type(headers: &HeaderMap) -> Option<String> {
 }
 
 fn lists(headers: &HeaderMap, name: &HeaderName, wanted: &str) -> bool {
-    let mut items = headers.get_all(name).iter().flat_map(|value| value.as_bytes().split(|&b| b == b','));
+    is_among(headers.get_all(name), wanted)
+}
+
+fn is_among<'a>(lists: impl IntoIterator<Item = &'a HeaderValue>, wanted: &str) -> bool {
+    let mut items = lists.into_iter().flat_map(|value| value.as_bytes().split(|&b| b == b','));
     items.any(|item| item.trim_ascii().eq_ignore_ascii_case(wanted.as_bytes()))
 }

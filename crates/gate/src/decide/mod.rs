@@ -96,7 +96,7 @@ pub(crate) fn decide<'a>(context: Context<'a>, intent: &Intent) -> Result<Decisi
         fills: Vec::new(),
     };
     if let Some(trailers) = &mut outbound.payload.trailers {
-        **trailers = end_to_end(trailers, |_| true);
+        **trailers = end_to_end(std::mem::take(trailers), |_| true);
     }
     credentials::sort_out(leave.route, &intent.target, &mut outbound)?;
     cookies::sort_out(leave.route, intent.target.host(), context.given, &mut outbound.headers)?;

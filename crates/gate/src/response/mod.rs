@@ -132,8 +132,9 @@ impl Screened {
 fn clean_fields(fields: &mut HeaderMap, scrubber: Option<&Scrubber>, scrubbed: &mut u64) {
     // `Alt-Svc` would invite the client to try another route, and chunks overrule a length.
     let is_chunked = fields.contains_key(header::TRANSFER_ENCODING);
-    *fields =
-        end_to_end(fields, |name| name != header::ALT_SVC && !(is_chunked && name == header::CONTENT_LENGTH));
+    *fields = end_to_end(std::mem::take(fields), |name| {
+        name != header::ALT_SVC && !(is_chunked && name == header::CONTENT_LENGTH)
+    });
     if let Some(scrubber) = scrubber {
         scrubber.echoes().replace_in_headers(fields, scrubbed);
     }

@@ -171,3 +171,38 @@ impl Scrubber {
         self.held.slice(std::mem::replace(&mut self.released, self.held.len())..)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    fn scrubbed(key: &Arc<Key>, chunks: Vec<&[u8]>) -> Vec<Bytes> {
+        let mut scrubber = Scrubber::new(key.clone());
+        let pushes = chunks.into_iter().map(|chunk| (chunk, false)).chain([(&[][..], true)]);
+        pushes.map(|(chunk, is_last)| scrubber.push(Bytes::copy_from_slice(chunk), is_last, &mut 0)).collect()
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn where_a_stream_is_cut_changes_nothing(secret in "[!-~]{16,48}", round in "[ -~]{0,200}", size in 1..80usize) {
+            let key = Key::new(&secret, None, "", "").unwrap();
+            let forms = [secret.clone(), encode_for_query(&secret), BASE64_STANDARD_NO_PAD.encode(format!("bot:{secret}"))];
+            let text = format!("{round}{}{round}", forms.join(&round));
+            let whole = scrubbed(&key, vec![text.as_bytes()]).concat();
+            prop_assert!(!key.echoes.is_in(&whole) && whole.len() == text.len());
+            prop_assert_eq!(scrubbed(&key, text.as_bytes().chunks(size).collect()).concat(), whole);
+        }
+
+        #[test]
+        fn what_is_held_back_is_the_same_under_any_key(secret in "[a-z0-9]{32}", other in "[A-Z]{32}", known in 1..32usize) {
+            let guess = format!("a guess: {secret:.known$}");
+            let [right, wrong] = [&secret, &other].map(|key| scrubbed(&Key::new(key, None, "", "").unwrap(), vec![guess.as_bytes()]));
+            prop_assert_eq!(right, wrong);
+        }
+    }
+}
