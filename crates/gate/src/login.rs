@@ -60,6 +60,13 @@ fn placeholder_for(token: &str) -> String {
     }
 }
 
+/// Runs that share a login must not spend its refresh token twice. The lock is on the folder, since
+/// saving replaces the file. `None` where the file system has no locks.
+pub(crate) async fn take_turn(path: &Path) -> Option<fs::File> {
+    let folder = fs::File::open(path.parent()?).ok()?;
+    tokio::task::spawn_blocking(move || folder.lock().ok().map(|()| folder)).await.ok()?
+}
+
 /// Saves the tokens in an answer to a refresh, and passes on none of them.
 pub(crate) async fn absorb(
     response: Response<Reply>,

@@ -83,6 +83,7 @@ impl Gate {
             let (gate, session) = (self.clone(), caller.session.clone());
             // On a task of its own, so that the new tokens are saved even if the client goes.
             let refreshing = self.refreshes.spawn(async move {
+                let _turn = login::take_turn(&path).await;
                 let response = gate.send(&config, &session, &subject, &intent).await?.relay().await?;
                 login::absorb(response, &path, &login).await
             });

@@ -9,6 +9,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::process::{Pid, WaitOptions, waitpid};
 use serde::{Deserialize, Serialize};
 
 use crate::init::HELPER_FLAG;
@@ -27,6 +28,7 @@ pub enum SocketKind {
 
 /// Dropping it kills everything inside.
 pub struct Sandbox {
+    helper: Pid,
     control: UnixStream,
     sockets: OnceLock<Mutex<UnixStream>>,
 }
@@ -39,13 +41,13 @@ impl Sandbox {
             let (control, theirs) = UnixStream::pair()?;
             fcntl_setfd(&theirs, FdFlags::empty())?;
             let mut helper = Command::new("/proc/self/exe");
-            helper
+            let helper = helper
                 .arg0("exeat")
                 .args([HELPER_FLAG, &theirs.as_raw_fd().to_string()])
                 .env_clear()
                 .process_group(0)
                 .spawn()?;
-            Ok(Self { control, sockets: OnceLock::new() })
+            Ok(Self { helper: Pid::from_child(&helper), control, sockets: OnceLock::new() })
         };
         launch().during("starting the sandbox's helper")
     }
@@ -83,6 +85,12 @@ impl Sandbox {
     /// An order to a sandbox that has ended does nothing.
     pub fn order(&self, order: Order) {
         let _ = channel::send(&self.control, &order);
+    }
+
+    /// Returns when nothing is left inside.
+    pub fn kill(&self) {
+        let _ = self.control.shutdown(std::net::Shutdown::Both);
+        let _ = rustix::io::retry_on_intr(|| waitpid(Some(self.helper), WaitOptions::empty()));
     }
 
     /// Blocks.

@@ -31,6 +31,7 @@ pub(crate) fn open_sockets() -> io::Result<Vec<OwnedFd>> {
     let open = |domain, protocol, tests: [(u32, u32, u32); 2]| {
         let socket = Socket::new(domain, Type::RAW.nonblocking(), Some(protocol))?;
         socket.attach_filter(&filter(header_length(domain == Domain::IPV4), tests))?;
+        socket.set_recv_buffer_size(8 << 20)?;
         io::Result::Ok(OwnedFd::from(socket))
     };
     // Only the answer to a SYN has no sequence number.

@@ -12,7 +12,6 @@ pub const OWN_FAILURE: u8 = 125;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: the program's, or 125 if exeat itself fails.")]
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has the sandbox"))]
 pub struct Args {
     /// Integrations to bind, each NAME, NAME:read or NAME@TENANT; `exeat catalog` lists them
     #[arg(long, value_name = "A,B", value_delimiter = ',')]

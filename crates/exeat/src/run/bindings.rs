@@ -11,6 +11,9 @@ use exeat_policy::{Binding, Integration, KeySource, Login, Policy, Secret};
 use serde_json::Value;
 
 use super::home::Home;
+use super::repository::repositories_round;
+use super::view::{Reach, View};
+use super::way::Way;
 use crate::commands::run::Args;
 use crate::places::Common;
 use crate::terminal::notice;
@@ -32,7 +35,7 @@ pub struct Bound {
 }
 
 impl Bound {
-    pub fn new(args: &Args, common: &Common, home: &Home, tree: &Path) -> Result<Self> {
+    pub fn new(args: &Args, common: &Common, home: &Home, view: &View) -> Result<Self> {
         let mut policy = common.policy()?;
         let agent = policy.choose_agent(common.agent.as_deref()).map_err(anyhow::Error::msg)?.name.clone();
         policy.agents.retain(|name, _| *name == agent);
@@ -53,7 +56,7 @@ impl Bound {
             .map(|agent| std::mem::take(&mut agent.bindings))
             .unwrap_or_default();
         let is_built_in = common.policy_file().is_none();
-        let finder = Finder { args, home, tree };
+        let finder = Finder { args, home, view };
         for wanted in args.with.iter().map(|wanted| wanted.trim()).filter(|wanted| !wanted.is_empty()) {
             let (service, read_only) =
                 wanted.strip_suffix(":read").map_or((wanted, false), |service| (service, true));
@@ -154,7 +157,7 @@ fn from_catalog(name: &str, tenant: Option<&str>) -> Result<Integration> {
 struct Finder<'a> {
     args: &'a Args,
     home: &'a Home,
-    tree: &'a Path,
+    view: &'a View,
 }
 
 impl Finder<'_> {
@@ -168,30 +171,36 @@ impl Finder<'_> {
         Some((path, login, stand_in))
     }
 
-    /// From gh's own file or, where that names the host and has no token, from its key ring.
+    /// From gh's own file or, where that has none, from its key ring.
     fn gh_token(&self) -> Option<String> {
-        let hosts: Value =
-            serde_saphyr::from_slice(&fs::read(self.home.locate(".config/gh/hosts.yml")?).ok()?).ok()?;
-        if let Some(token) = hosts.get("github.com")?.get("oauth_token").and_then(Value::as_str) {
+        let file = self.home.locate(".config/gh/hosts.yml").and_then(|path| fs::read(path).ok());
+        let hosts: Value = file.and_then(|file| serde_saphyr::from_slice(&file).ok()).unwrap_or_default();
+        if let Some(token) = hosts.pointer("/github.com/oauth_token").and_then(Value::as_str) {
             return Some(token.into());
         }
-        // This runs outside the sandbox, so never from where an earlier run could have written it.
-        let is_safe = |gh: &PathBuf| {
-            gh.is_absolute()
-                && gh
-                    .canonicalize()
-                    .is_ok_and(|real| !real.starts_with(self.tree) && !gh.starts_with(self.tree))
-        };
-        let gh = env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join("gh")).find(is_safe)?;
-        let output = Command::new(gh)
+        let gh = env::split_paths(&env::var_os("PATH")?)
+            .map(|folder| folder.join("gh"))
+            .find(|gh| self.is_safe_to_run(gh))?;
+        let mut asking = Command::new(gh);
+        let output = asking
             .args(["auth", "token", "--hostname", "github.com"])
+            .current_dir("/")
             .stdin(Stdio::null())
-            .stderr(Stdio::null())
             .output()
             .ok()?;
         String::from_utf8(output.stdout)
             .ok()
             .map(|token| token.trim().to_owned())
             .filter(|token| output.status.success() && !token.is_empty())
+    }
+
+    /// It runs outside the sandbox, so never from a project or a cache, where a run could have put it.
+    fn is_safe_to_run(&self, program: &Path) -> bool {
+        let way = Way::to(program);
+        let is_in_project = |path: &PathBuf| {
+            self.view.reach(path) == Reach::Write
+                || repositories_round(path, self.home.0.as_deref()).next().is_some()
+        };
+        program.is_absolute() && way.exists && !way.links.iter().chain([&way.end]).any(is_in_project)
     }
 }

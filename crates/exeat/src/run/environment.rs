@@ -35,6 +35,9 @@ const DROPPED: &[&str] = &[
     "EXEAT_STATE",
 ];
 
+/// These keep an encoded copy of the variables that their tool has set.
+const DROPPED_PREFIXES: &[&str] = &["DIRENV_", "__MISE_"];
+
 const SECRET_WORDS: &[&str] = &[
     "KEY",
     "KEYS",
@@ -66,8 +69,37 @@ const SECRET_ENDINGS: &[&str] = &[
 
 /// A name that ends so is a setting about a secret, and not the secret.
 const HARMLESS_ENDINGS: &[&str] = &[
-    "URL", "URI", "HOST", "ENDPOINT", "DIR", "TYPE", "MODE", "METHOD", "NAME", "HEADER", "ENABLED", "TTL",
+    "URL",
+    "URI",
+    "HOST",
+    "ENDPOINT",
+    "DIR",
+    "TYPE",
+    "MODE",
+    "METHOD",
+    "NAME",
+    "HEADER",
+    "ENABLED",
+    "TTL",
     "LIMIT",
+    "PREFIX",
+    "PROVIDER",
+    "FORMAT",
+    "LENGTH",
+    "SIZE",
+    "REGION",
+    "DOMAIN",
+    "USER",
+    "USERNAME",
+    "ISSUER",
+    "AUDIENCE",
+    "ALGORITHM",
+    "TIMEOUT",
+    "PORT",
+    "SCOPE",
+    "SCOPES",
+    "BACKEND",
+    "HELPER",
 ];
 
 const KEY_PREFIXES: &[&str] = &[
@@ -97,6 +129,9 @@ const KEY_PREFIXES: &[&str] = &[
 
 /// A shorter value would be found in honest traffic, and in files, by chance.
 const MIN_GUARDED: usize = 8;
+
+/// What only its name marks as secret may be an ordinary word.
+const MIN_REPLACED: usize = 16;
 
 #[derive(Default)]
 pub struct Environment {
@@ -139,12 +174,14 @@ impl Environment {
                     .flatten()
                     .filter(|secret| secret.len() >= MIN_GUARDED);
                 made.guarded.extend(secrets.filter(|_| !Path::new(&text).exists()).map(String::from));
-            } else if DROPPED.contains(&label.to_uppercase().as_str()) {
+            } else if DROPPED.contains(&label.to_uppercase().as_str())
+                || DROPPED_PREFIXES.iter().any(|start| label.starts_with(start))
+            {
                 continue;
             } else if has_key || holds_secret(&label, &text) || names_secret_file(&label, &text) {
                 match names_secret_file(&label, &text) {
                     true => made.secret_files.push(text.into()),
-                    false if text.len() >= MIN_GUARDED => {
+                    false if text.len() >= MIN_REPLACED => {
                         made.stand_ins.push((text, catalog::placeholder("", 0)))
                     }
                     false => {}
@@ -166,19 +203,34 @@ impl Environment {
 }
 
 pub fn holds_secret(name: &str, value: &str) -> bool {
-    let is_setting = value.len() < 6 && value.bytes().all(|b| b.is_ascii_digit())
-        || ["true", "false", "yes", "no", "on", "off"].contains(&value.to_lowercase().as_str());
-    let is_path = value.starts_with(['/', '~'])
-        && Path::new(value).parent().is_some_and(|folder| folder.starts_with("~") || folder.is_dir());
-    let has_key_shape = value.len() >= 20
-        && !value.contains(' ')
-        && KEY_PREFIXES.iter().any(|prefix| value.starts_with(prefix));
-    let is_placeholder = value.contains(PLACEHOLDER_MARK) && !value.contains(['/', ' ']);
-    !is_placeholder
-        && (is_secret_name(name) && !is_setting && !is_path
-            || has_key_shape
-            || value.contains("PRIVATE KEY-----")
-            || url_password(value).is_some())
+    let has_key_shape = |word: &str| {
+        word.len() >= 20
+            && KEY_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+            && !is_placeholder(word)
+    };
+    // As in a connection string, a query or a list of headers.
+    let mut pairs = value.split([';', '&', '?', ',']).filter_map(|pair| pair.split_once(['=', ':']));
+    let is_secret_pair = |(name, value): (&str, &str)| {
+        let name = name.trim().rsplit([' ', '/']).next().unwrap_or_default();
+        value.len() >= MIN_GUARDED && (is_secret_by_name(name, value.trim()) || name.ends_with("Key"))
+    };
+    is_secret_by_name(name, value)
+        || value.contains("PRIVATE KEY-----")
+        || url_password(value).is_some()
+        || !value.starts_with('/')
+            && (value.split([' ', '=', ':', ',', ';', '"', '@', '/']).any(has_key_shape)
+                || pairs.any(is_secret_pair))
+}
+
+fn is_secret_by_name(name: &str, value: &str) -> bool {
+    let is_number = value.len() < 6 && value.bytes().all(|b| b.is_ascii_digit());
+    let is_switch = ["true", "false", "yes", "no", "on", "off"].contains(&value.to_lowercase().as_str());
+    let is_path = value.starts_with("~/") || value.starts_with('/') && Path::new(value).exists();
+    is_secret_name(name) && !is_number && !is_switch && !is_path && !is_placeholder(value)
+}
+
+fn is_placeholder(value: &str) -> bool {
+    value.trim_end_matches('0').ends_with(PLACEHOLDER_MARK)
 }
 
 fn names_secret_file(name: &str, value: &str) -> bool {

@@ -5,10 +5,11 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 /// Tools may add entries here, which vanish with the run. Those that exist are read-only.
-pub const OPEN: &[&str] = &[".config", ".local/share", ".local/state", ".cargo", ".gradle", ".m2", "go"];
+pub const OPEN: &[&str] =
+    &[".config", ".local/share", ".local/state", ".cargo", ".gradle", ".m2", ".npm", "go"];
 
 /// Each run starts these empty but for what the next lists put in: the rest may be secret, or run later.
-pub const PRIVATE: &[&str] = &[".claude", ".codex", ".gemini", ".aider"];
+pub const PRIVATE: &[&str] = &[".claude", ".codex", ".gemini", ".aider", ".npm/_npx", ".npm/_logs"];
 
 /// Shown read-only in those.
 pub const SHOWN: &[&str] = &[
@@ -43,7 +44,7 @@ pub const COPIED: &[&str] = &[".codex/config.toml"];
 /// Written for real. A name that ends in a slash is a folder, which the state folder stands in for if it is missing.
 pub const KEPT: &[&str] = &[
     ".cache/",
-    ".npm/",
+    ".npm/_cacache/",
     ".cargo/registry/",
     ".cargo/git/",
     "go/pkg/",
@@ -90,6 +91,11 @@ pub const KEY_STORES: &[&str] = &[
     ".sf",
     ".fly",
     ".claude.json",
+    ".claude/.credentials.json",
+    ".claude/backups",
+    ".codex/auth.json",
+    ".codex/.credentials.json",
+    ".gemini/oauth_creds.json",
     ".claude.json.backup",
     ".docker/config.json",
     ".terraform.d/credentials.tfrc.json",
@@ -138,6 +144,9 @@ pub const KEY_STORES: &[&str] = &[
 /// Settings that tools need, which may have a token on some line.
 pub const MIXED: &[&str] = &[".npmrc", ".yarnrc.yml", ".gradle/gradle.properties"];
 
+pub const MIXED_IN_TREE: &[&str] =
+    &[".env", ".env.local", ".envrc", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json"];
+
 /// Where the variables that hold keys are usually set.
 pub const START_UP: &[&str] = &[
     ".profile",
@@ -168,11 +177,13 @@ pub const RUNS_LATER: &[&str] = &[
     ".cargo/bin",
     ".cargo/config.toml",
     ".gradle/init.d",
-    ".cache/pre-commit",
     ".cursor/mcp.json",
     ".cursor/hooks.json",
     ".copilot",
 ];
+
+/// Entries of `~/.cache` that start so are run by git's hooks, or by a shell as it starts.
+pub const RUN_FROM_CACHE: &[&str] = &["pre-commit", "p10k-", "gitstatus", "zsh", "oh-my-zsh", "fish"];
 
 /// The same in a working tree.
 pub const RUNS_LATER_IN_TREE: &[&str] = &[

@@ -1,8 +1,7 @@
 //! What the program sees of the files, and what it can change.
 
-use std::ffi::OsString;
 use std::fs::{self, DirBuilder};
-use std::os::unix::fs::{DirBuilderExt, FileTypeExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::{env, path};
 
@@ -12,7 +11,8 @@ use exeat_store::StateFolder;
 
 use super::home::{self, Home, path_in};
 use super::repository::WorkingTree;
-use super::view::{Reach, View, real};
+use super::view::{Reach, View};
+use super::way::{Way, real};
 use crate::commands::run::Args;
 use crate::terminal::{notice, printable};
 
@@ -35,14 +35,15 @@ impl<'a> Layout<'a> {
             .iter()
             .map(|path| (path, Access::Read))
             .chain(args.write.iter().map(|path| (path, Access::Write)));
-        let named = named.map(|(path, access)| name(path, access)).collect::<Result<_>>()?;
-        let mut layout = Self {
-            view: View::default(),
-            home,
-            tree: WorkingTree::round(folder, home.0.as_deref()),
-            folder,
-            named,
+        let tree = WorkingTree::round(folder, home.0.as_deref());
+        let is_too_wide = |root: &Path| {
+            root.parent().is_none()
+                || PRIVATE_FOLDERS.iter().any(|each| root == Path::new(each))
+                || home.0.as_ref().is_some_and(|home| home.starts_with(root))
         };
+        let writable = (!is_too_wide(&tree.root)).then_some(&tree.root);
+        let named = named.map(|(path, access)| name(path, access, writable)).collect::<Result<_>>()?;
+        let mut layout = Self { view: View::default(), home, tree, folder, named };
 
         let private: Vec<_> =
             PRIVATE_FOLDERS.iter().filter_map(|folder| Path::new(folder).canonicalize().ok()).collect();
@@ -51,17 +52,11 @@ impl<'a> Layout<'a> {
             .iter()
             .chain(&runtime)
             .for_each(|folder| layout.view.set(folder, Mount::Scratch { sealed: false }));
-        layout.carry_programs(args, &private);
 
         let root = layout.tree.root.clone();
-        if root.parent().is_some()
-            && !private.contains(&root)
-            && home.0.as_ref().is_none_or(|home| !home.starts_with(&root))
-        {
-            [Some(&root), layout.tree.git.as_ref()]
-                .into_iter()
-                .flatten()
-                .for_each(|path| layout.view.bind(path, Access::Write));
+        if !is_too_wide(&root) {
+            let git = layout.tree.git.as_ref().filter(|git| !is_too_wide(git));
+            [Some(&root), git].into_iter().flatten().for_each(|path| layout.view.bind(path, Access::Write));
         } else if !layout.named.contains(&(root.clone(), Access::Write)) {
             notice(format_args!(
                 "{} is too wide for a working tree, so nothing written there is kept; `--write .` opens it",
@@ -71,7 +66,12 @@ impl<'a> Layout<'a> {
         for (path, access) in &layout.named {
             layout.view.bind(path, *access);
         }
+        layout.carry_programs(args, &private);
         layout.furnish_home(state)?;
+        ["HOME", "PWD"]
+            .into_iter()
+            .filter_map(path_in)
+            .for_each(|path| layout.view.restore_way(&Way::to(&path)));
         Ok(layout)
     }
 
@@ -88,8 +88,12 @@ impl<'a> Layout<'a> {
             else {
                 continue;
             };
-            if let (Reach::None, Ok(source)) = (self.view.reach(wanted), wanted.canonicalize()) {
-                self.view.set(wanted, Mount::Bind { source: source.into(), access: Access::Read });
+            let way = Way::to(wanted);
+            if way.exists && !self.view.is_doubtful(&way) && !private.contains(&way.end) {
+                self.view.restore_way(&way);
+                if self.view.reach(&way.end) == Reach::None {
+                    self.view.bind(&way.end, Access::Read);
+                }
             }
         }
     }
@@ -121,12 +125,29 @@ impl<'a> Layout<'a> {
         }
         let moved = home::CACHE_VARIABLES
             .iter()
-            .filter_map(|variable| Some(("moved/", variable, real(&path_in(variable)?))));
-        let kept = located(home::KEPT).map(|(name, path)| (name.to_owned(), path));
-        for (name, path) in
-            kept.chain(moved.map(|(folder, variable, path)| (format!("{folder}{variable}/"), path)))
+            .filter_map(|variable| Some((format!("moved/{variable}/"), path_in(variable)?)));
+        let kept = home::KEPT.iter().filter_map(|name| Some(((*name).to_owned(), home.locate(name)?)));
+        // No run can have made a link in these. One anywhere else could lead to what must stay read-only.
+        let ours: Vec<_> =
+            located(home::OPEN).chain(located(home::PRIVATE)).map(|(_, folder)| folder).collect();
+        let is_trusted = |folder: &Path| {
+            folder.parent().is_none()
+                || home.0.iter().any(|home| home.starts_with(folder))
+                || ours.iter().any(|each| each == folder)
+        };
+        for (name, Way { end: path, links, exists, barrier }) in
+            kept.chain(moved).map(|(name, path)| (name, Way::to(&path)))
         {
-            if path.exists() {
+            let is_wide = home.0.as_ref().is_some_and(|home| home.starts_with(&path));
+            if is_wide
+                || barrier.is_some()
+                || !links
+                    .iter()
+                    .all(|link| link.parent().is_some_and(is_trusted) && view.reach(link) != Reach::Write)
+            {
+                continue;
+            }
+            if exists {
                 view.bind(&path, Access::Write);
             } else if name.ends_with('/') && view.make_room(&path) {
                 let stand_in = state.path().join("home").join(name);
@@ -141,89 +162,32 @@ impl<'a> Layout<'a> {
         }
         Ok(())
     }
-
-    /// Returns the mounts, and the paths that would run later but cannot be protected, as they do not exist.
-    pub fn finish(mut self) -> (Vec<(OsString, Mount)>, Vec<PathBuf>) {
-        let in_home = [home::START_UP, home::RUNS_LATER, home::SHOWN, home::COPIED]
-            .concat()
-            .into_iter()
-            .filter_map(|name| self.home.locate(name));
-        let in_tree = [&self.tree.root, self.folder]
-            .into_iter()
-            .flat_map(|root| home::RUNS_LATER_IN_TREE.iter().map(|name| root.join(name)));
-        let new_repository =
-            self.tree.git.is_none().then(|| self.tree.root.join(".git")).filter(|git| !git.exists());
-        let mut absent = Vec::new();
-        for path in in_home
-            .chain(in_tree)
-            .chain(self.tree.run_by_git())
-            .chain(new_repository)
-            .chain(env::current_exe())
-        {
-            let real = real(&path);
-            if !self.named.contains(&(real.clone(), Access::Write)) {
-                self.view.protect(&path);
-                absent.extend((self.view.reach(&real) == Reach::Write && !real.exists()).then_some(real));
-            }
-        }
-        (self.view.into_mounts(), absent)
-    }
 }
 
-fn name(path: &Path, access: Access) -> Result<(PathBuf, Access)> {
-    let real =
-        path.canonicalize().with_context(|| format!("{} cannot be opened to the program", path.display()))?;
+/// `tree` is writable, so a link in it may be an earlier run's.
+fn name(path: &Path, access: Access, tree: Option<&PathBuf>) -> Result<(PathBuf, Access)> {
+    let way = Way::to(&path::absolute(path)?);
+    let (real, shown) = (&way.end, path.display());
+    ensure!(way.exists, "{shown} cannot be opened to the program, as it does not exist");
     ensure!(
         real.parent().is_some() && !real.starts_with("/proc") && real != Path::new("/dev"),
-        "{} cannot be opened to the program",
-        real.display()
+        "{shown} cannot be opened to the program"
     );
-    let is_device =
-        real.starts_with("/dev") || real.metadata().is_ok_and(|file| file.file_type().is_char_device());
-    Ok((real, if is_device && access == Access::Write { Access::Device } else { access }))
+    ensure!(
+        tree.is_none_or(|tree| real.starts_with(tree) || !way.links.iter().any(|link| link.starts_with(tree))),
+        "{shown} goes through a link that a program in the working tree could have made; if you mean {}, name that",
+        printable(&real.to_string_lossy())
+    );
+    let is_device = real.starts_with("/dev") && !real.starts_with("/dev/shm");
+    Ok((way.end, if is_device && access == Access::Write { Access::Device } else { access }))
 }
 
 /// Those on `PATH`, and the program's own.
 pub fn program_folders(args: &Args) -> Vec<PathBuf> {
     let program = args.command.first().map(Path::new).filter(|program| program.components().count() > 1);
-    let own = program.and_then(|program| Some(real(path::absolute(program).ok()?.parent()?)));
+    let own = program.and_then(|program| Some(path::absolute(program).ok()?.parent()?.to_owned()));
     env::split_paths(&env::var_os("PATH").unwrap_or_default())
         .filter(|folder| folder.is_absolute())
         .chain(own)
         .collect()
-}
-
-/// Renames something that the program made where it would run later. Nothing is lost.
-pub fn set_aside(path: &Path) {
-    if path.symlink_metadata().is_err() {
-        return;
-    }
-    let shown = |path: &Path| printable(&path.to_string_lossy());
-    if path.ends_with(".git") {
-        return notice(format_args!(
-            "{} is new, so its hooks and configuration are the program's; read them before you run git there",
-            shown(path)
-        ));
-    }
-    // A link on the way is the program's too, and what it leads to is not ours to rename.
-    let made = path.ancestors().filter(|each| each.is_symlink()).last().unwrap_or(path);
-    let names = (1..).map(|number| {
-        made.with_added_extension(if number == 1 {
-            "exeat-held".into()
-        } else {
-            format!("exeat-held-{number}")
-        })
-    });
-    let Some(aside) = names.into_iter().find(|name| name.symlink_metadata().is_err()) else { return };
-    match fs::rename(made, &aside) {
-        Ok(()) => notice(format_args!(
-            "{} appeared during the run and would run outside it, so it is now {}",
-            shown(made),
-            shown(&aside)
-        )),
-        Err(error) => notice(format_args!(
-            "{} appeared during the run and would run outside it; it cannot be renamed: {error}",
-            shown(made)
-        )),
-    }
 }

@@ -1,18 +1,20 @@
 //! `exeat run`: a program in a sandbox, with the gate as its only way out.
 
 mod bindings;
+mod censor;
 pub mod doctor;
 mod environment;
 mod home;
 mod job;
+mod later;
 mod layout;
 mod repository;
 mod secrets;
 mod summary;
 mod trust;
 mod view;
+mod way;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -40,12 +42,12 @@ pub fn run(args: &Args, common: &Common) -> Result<u8> {
     let (state, home) = (common.state()?, Home::find());
     let folder = std::env::current_dir().context("the working directory cannot be found")?;
     let mut layout = Layout::new(args, &folder, &home, &state)?;
-    let bound = Bound::new(args, common, &home, &layout.tree.root)?;
+    let bound = Bound::new(args, common, &home, &layout.view)?;
     let mut environment = Environment::new(&bound, &args.pass_env)?;
     let authority = Authority::in_memory()?;
     let trust = trust::provide(&mut layout, &authority, args)?;
     secrets::withhold(&mut layout, common, &bound, &mut environment)?;
-    let (mounts, watched) = layout.finish();
+    let watch = later::protect(&mut layout);
     let allows_nesting = args.allow_nested_sandbox || args.program_is("codex");
     if allows_nesting && !args.allow_nested_sandbox {
         notice("Codex starts a sandbox of its own, so this runs as with --allow-nested-sandbox");
@@ -53,8 +55,8 @@ pub fn run(args: &Args, common: &Common) -> Result<u8> {
     sandbox.submit(&Plan {
         command: args.command.clone(),
         environment: environment.variables.iter().cloned().chain(trust).collect(),
-        folder: folder.into(),
-        mounts,
+        folder: folder.clone().into(),
+        mounts: layout.view.into_mounts(),
         allows_nesting,
     });
 
@@ -88,16 +90,20 @@ pub fn run(args: &Args, common: &Common) -> Result<u8> {
         let capture = Capture::start(server, sandbox.clone(), caller, agent, refusals)
             .context("the gate cannot listen in the sandbox")?;
         published.into_iter().for_each(|(listener, port)| capture.publish(listener, port));
-        let ending = job::supervise(sandbox.clone(), args).await?;
+        let ending = job::supervise(sandbox.clone(), args).await;
         capture.finish();
         gate.finish_refreshes().await;
         anyhow::Ok((gate, ending))
     })?;
     drop(runtime);
 
+    // However it ended, what the program left behind is seen to.
+    if ending.is_err() {
+        sandbox.kill();
+    }
     let sealed = gate.close();
-    watched.into_iter().for_each(|path: PathBuf| layout::set_aside(&path));
+    watch.finish();
     summary.print(common.json);
     sealed.context("the record could not be sealed")?;
-    Ok(ending.conclude())
+    Ok(ending?.conclude())
 }

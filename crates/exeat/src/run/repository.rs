@@ -1,10 +1,16 @@
 //! The working tree, and the parts of its repository that git would run.
 
+use std::collections::VecDeque;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 /// `commondir` is among them since it can point git at another folder's hooks and configuration.
 const RUN_BY_GIT: &[&str] = &["hooks", "config", "config.worktree", "commondir", "gitdir"];
+
+/// Enough for a monorepo's packages, and quick in a tree of any size.
+const SEARCHED_FOLDERS: usize = 300;
+const SEARCHED_DEPTH: usize = 3;
+const NOT_SEARCHED: &[&str] = &["node_modules", "target", "vendor", "venv", "build", "dist", "__pycache__"];
 
 pub struct WorkingTree {
     pub root: PathBuf,
@@ -15,81 +21,122 @@ pub struct WorkingTree {
 impl WorkingTree {
     /// The repository that `folder` is in, or `folder` itself. One that holds the home folder does not count.
     pub fn round(folder: &Path, home: Option<&Path>) -> Self {
-        let mut candidates = folder
-            .ancestors()
-            .take_while(|root| root.parent().is_some() && home.is_none_or(|home| !home.starts_with(root)));
-        let found = candidates.find_map(|root| Some((root, git_folder(root)?)));
+        let found = repositories_round(folder, home).find_map(|root| Some((root, git_folder(root)?)));
         found.map_or(Self { root: folder.into(), git: None }, |(root, git)| Self {
             root: root.into(),
             git: Some(git),
         })
     }
 
-    /// Whether they exist or not.
-    pub fn run_by_git(&self) -> Vec<PathBuf> {
-        let Some(git) = &self.git else { return Vec::new() };
-        let mut folders = vec![git.clone()];
-        ["modules", "worktrees"].iter().for_each(|name| repositories_in(&git.join(name), &mut folders));
-        let named = ["hookspath", "path"].into_iter().flat_map(|key| settings(&git.join("config"), key));
-        let named =
-            named.flat_map(|path| [self.root.join(&path), git.join(&path)]).filter(|path| path.exists());
-        let pointer = Some(self.root.join(".git")).filter(|pointer| !pointer.is_dir());
-        folders
-            .iter()
-            .flat_map(|folder| RUN_BY_GIT.iter().map(|name| folder.join(name)))
-            .chain(named)
-            .chain(pointer)
-            .collect()
+    /// The hidden entries of the folders below the root, nearest first and as far as the search goes.
+    pub fn hidden_below(&self) -> Vec<PathBuf> {
+        let (mut queue, mut found) = (VecDeque::from([(self.root.clone(), 0)]), Vec::new());
+        for _ in 0..SEARCHED_FOLDERS {
+            let Some((folder, depth)) = queue.pop_front() else { break };
+            for entry in folder.read_dir().into_iter().flatten().flatten() {
+                let name = entry.file_name();
+                if name.as_encoded_bytes().starts_with(b".") {
+                    found.extend((depth > 0).then(|| entry.path()));
+                } else if depth < SEARCHED_DEPTH
+                    && entry.file_type().is_ok_and(|kind| kind.is_dir())
+                    && !NOT_SEARCHED.iter().any(|skipped| name == *skipped)
+                {
+                    queue.push_back((entry.path(), depth + 1));
+                }
+            }
+        }
+        found
     }
 }
 
-/// An earlier run could have written the `.git` file, so its folder counts only if it points back here.
+pub fn repositories_round<'a>(folder: &'a Path, home: Option<&'a Path>) -> impl Iterator<Item = &'a Path> {
+    let is_narrow =
+        move |root: &&Path| root.parent().is_some() && home.is_none_or(|home| !home.starts_with(root));
+    folder.ancestors().take_while(is_narrow).filter(|root| root.join(".git").symlink_metadata().is_ok())
+}
+
+/// What git would run or obey in the tree at `root`, whether it exists or not.
+pub fn run_by_git(root: &Path, user_configs: &[PathBuf]) -> Vec<PathBuf> {
+    let (entry, mut paths) = (root.join(".git"), Vec::new());
+    paths.extend(entry.symlink_metadata().is_ok_and(|found| !found.is_dir()).then(|| entry.clone()));
+    let Some(git) = git_folder(root).or(entry.is_dir().then_some(entry)) else { return paths };
+    let mut folders = vec![git.clone()];
+    ["modules", "worktrees"]
+        .iter()
+        .for_each(|name| repositories_in(&git.join(name), &mut folders, &mut paths));
+    paths.extend(folders.iter().flat_map(|folder| RUN_BY_GIT.iter().map(|name| folder.join(name))));
+
+    let config = git.join("config");
+    paths.extend(settings(&config, "path").iter().map(|included| git.join(included)));
+    let named = user_configs.iter().chain([&config]).flat_map(|config| settings(config, "hookspath"));
+    for hooks in
+        named.filter(|path| !path.starts_with('~')).map(|path| root.join(path)).chain([git.join("hooks")])
+    {
+        // A hook is often a link to a script in the tree.
+        paths.extend(
+            hooks
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|hook| hook.path())
+                .filter(|hook| hook.is_symlink()),
+        );
+        paths.push(hooks);
+    }
+    paths
+}
+
+/// An earlier run could have written the `.git` file, so the folder that it names counts only if that has
+/// git's own layout, and points back here.
 fn git_folder(root: &Path) -> Option<PathBuf> {
     let entry = root.join(".git");
     if entry.symlink_metadata().ok()?.is_dir() {
-        return entry.join("HEAD").exists().then_some(entry);
+        return Some(entry);
     }
     let linked = |file: &Path, prefix: &str| {
-        let text = fs::read_to_string(file).ok()?;
-        file.parent()?.join(text.strip_prefix(prefix)?.trim()).canonicalize().ok()
+        file.parent()?.join(text_of(file).strip_prefix(prefix)?.trim()).canonicalize().ok()
     };
-    let own = linked(&entry, "gitdir:").filter(|own| !own.starts_with(root))?;
-    let is_submodule = settings(&own.join("config"), "worktree")
-        .iter()
-        .any(|tree| own.join(tree).canonicalize().is_ok_and(|tree| tree == root));
-    match linked(&own.join("gitdir"), "") {
-        Some(back) if back == entry => {
-            linked(&own.join("commondir"), "").filter(|common| own.starts_with(common))
-        }
-        _ => is_submodule.then_some(own),
+    let own = linked(&entry, "gitdir:").filter(|own| !own.starts_with(root) && own.join("HEAD").is_file())?;
+    if linked(&own.join("gitdir"), "").is_some_and(|back| back == entry) {
+        let common = own.parent().filter(|folder| folder.ends_with("worktrees"))?.parent()?;
+        return (common.join("HEAD").is_file() && common.join("objects").is_dir()).then(|| common.into());
     }
+    let points_back = |tree: &String| own.join(tree).canonicalize().is_ok_and(|tree| tree == root);
+    settings(&own.join("config"), "worktree").iter().any(points_back).then_some(own)
 }
 
-/// A submodule's name may have slashes, and it may have submodules.
-fn repositories_in(folder: &Path, found: &mut Vec<PathBuf>) {
-    for entry in folder
-        .read_dir()
-        .into_iter()
-        .flatten()
+/// A submodule's name may have slashes, and it may have submodules. What cannot be listed is protected whole.
+fn repositories_in(folder: &Path, found: &mut Vec<PathBuf>, unlisted: &mut Vec<PathBuf>) {
+    let Ok(entries) = folder.read_dir() else {
+        return unlisted.extend(folder.exists().then(|| folder.into()));
+    };
+    for path in entries
         .flatten()
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        .map(|entry| entry.path())
     {
-        let path = entry.path();
-        if path.join("HEAD").exists() {
-            repositories_in(&path.join("modules"), found);
+        // The first two cannot be moved away, and a new linked tree has only the last.
+        if ["config", "commondir", "HEAD"].iter().any(|name| path.join(name).is_file()) {
+            repositories_in(&path.join("modules"), found, unlisted);
             found.push(path);
         } else {
-            repositories_in(&path, found);
+            repositories_in(&path, found, unlisted);
         }
     }
 }
 
 /// The values of a key in any section.
 fn settings(config: &Path, key: &str) -> Vec<String> {
-    let text = fs::read_to_string(config).unwrap_or_default();
+    let text = text_of(config);
     let pairs = text.lines().filter_map(|line| line.split_once('='));
     pairs
         .filter(|(name, _)| name.trim().eq_ignore_ascii_case(key))
         .map(|(_, value)| value.trim().trim_matches('"').into())
         .collect()
+}
+
+/// Opening a named pipe would never return.
+fn text_of(file: &Path) -> String {
+    String::from_utf8_lossy(&file.is_file().then(|| fs::read(file).ok()).flatten().unwrap_or_default()).into()
 }

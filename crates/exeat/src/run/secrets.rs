@@ -9,10 +9,12 @@ use exeat_sandbox::Mount;
 use serde_json::{Map, Value};
 
 use super::bindings::Bound;
-use super::environment::{Environment, holds_secret};
-use super::home;
+use super::environment::Environment;
+
 use super::layout::Layout;
-use super::view::{Reach, real, real_entry};
+use super::view::Reach;
+use super::way::{Mounts, Way, real, real_entry};
+use super::{censor, home};
 use crate::places::Common;
 
 pub fn withhold(
@@ -21,17 +23,17 @@ pub fn withhold(
     bound: &Bound,
     environment: &mut Environment,
 ) -> Result<()> {
-    let home = layout.home;
+    let (home, mounts) = (layout.home, Mounts::read());
     let stores = home::KEY_STORES.iter().flat_map(|name| [home.usual(name), home.locate(name)]).flatten();
     for store in stores.chain(environment.secret_files.iter().cloned()) {
-        remove(layout, &store);
+        remove(layout, &mounts, &store);
     }
     for (path, access) in layout.named.clone() {
         if layout.view.reach(&path) == Reach::None {
             layout.view.bind(&path, access);
         }
     }
-    censor_settings(layout, environment);
+    censor::settings(layout, environment);
     provide_claude_state(layout, environment);
     hide_sockets(layout);
 
@@ -47,7 +49,7 @@ pub fn withhold(
             "the working directory is inside {}, which the program may not see",
             path.display()
         );
-        remove(layout, &path);
+        remove(layout, &mounts, &path);
     }
     for (path, stand_in) in &bound.stand_ins {
         layout.view.withhold(&real_entry(path), Some(stand_in.clone()));
@@ -55,63 +57,21 @@ pub fn withhold(
     Ok(())
 }
 
-/// With what it links to, and what the links in it do, as a dotfile manager leaves them.
-fn remove(layout: &mut Layout<'_>, path: &Path) {
-    if path.symlink_metadata().is_err() {
-        return layout.view.withhold(&real_entry(path), None);
+/// Under each of its names, and with what the links in it lead to, as a dotfile manager leaves them.
+fn remove(layout: &mut Layout<'_>, mounts: &Mounts, path: &Path) {
+    let way = Way::to(path);
+    layout.view.fix_way(&way);
+    if !way.exists {
+        return layout.view.withhold(&way.end, None);
     }
     let entries = path.read_dir().into_iter().flatten().flatten();
     let linked = entries
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()))
         .map(|entry| real(&entry.path()));
-    for path in
-        linked.filter(|target| target.is_file()).chain([real(path), real_entry(path)]).collect::<Vec<_>>()
-    {
-        // A link holds no secret, but must not be turned to a file of the program's.
-        if path.is_symlink() { layout.view.protect(&path) } else { layout.view.withhold(&path, None) }
-    }
-}
-
-/// A shell in the sandbox would otherwise read the real keys back in from where they were first set.
-fn censor_settings(layout: &mut Layout<'_>, environment: &Environment) {
-    let in_home = [home::START_UP, home::MIXED]
-        .concat()
-        .into_iter()
-        .filter_map(|name| Some((layout.home.locate(name)?, true)));
-    let in_tree = [".env", ".env.local", ".envrc"].map(|name| (layout.folder.join(name), false));
-    for (path, is_setting) in in_home.chain(in_tree).map(|(path, is_setting)| (real(&path), is_setting)) {
-        let is_named = layout.named.iter().any(|(named, _)| *named == path);
-        let Some(text) = (!is_named && path.is_file()).then(|| fs::read_to_string(&path).ok()).flatten()
-        else {
-            continue;
-        };
-        let known = environment
-            .stand_ins
-            .iter()
-            .fold(text.clone(), |text, (secret, stand_in)| text.replace(secret, stand_in));
-        let censored: String = known
-            .split_inclusive('\n')
-            .map(|line| if is_setting { censor_line(line) } else { line.into() })
-            .collect();
-        if censored != text && layout.view.reach(&path) != Reach::None {
-            layout.view.withhold(&path, Some(censored.into()));
+    for path in linked.filter(|target| target.is_file()).chain([way.end]) {
+        for path in mounts.aliases(&path).iter().chain([&path]) {
+            layout.view.withhold(path, None);
         }
-    }
-}
-
-/// Puts a placeholder in a plain assignment of a secret.
-fn censor_line(line: &str) -> String {
-    let Some((name, value)) = line.split_once('=').or_else(|| line.split_once(": ")) else {
-        return line.into();
-    };
-    let name = name.trim().rsplit([' ', ':', '/']).next().unwrap_or_default();
-    let value = value.trim().trim_matches(['"', '\'']);
-    let is_literal = !value.contains([' ', '$', '`', '"', '\'', '(', ';'])
-        && !value.contains(exeat_policy::PLACEHOLDER_MARK);
-    if is_literal && holds_secret(name, value) {
-        line.replacen(value, exeat_policy::PLACEHOLDER_MARK, 1)
-    } else {
-        line.into()
     }
 }
 
@@ -130,9 +90,10 @@ fn provide_claude_state(layout: &mut Layout<'_>, environment: &mut Environment) 
         source.and_then(|path| serde_json::from_slice::<Map<String, Value>>(&fs::read(path).ok()?).ok());
     if let Some(mut state) = state {
         state.remove("primaryApiKey");
-        layout
-            .view
-            .set(&real(&folder).join(".claude.json"), Mount::File(Value::from(state).to_string().into()));
+        layout.view.set(
+            &real(&folder).join(".claude.json"),
+            Mount::File(censor::without_known(Value::from(state).to_string().as_bytes(), environment)),
+        );
     }
     environment.variables.push(("CLAUDE_CONFIG_DIR".into(), folder.into()));
 }

@@ -11,7 +11,8 @@ use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use exeat_sandbox::Mount;
 
 use super::layout::{Layout, program_folders};
-use super::view::{Reach, real};
+use super::view::Reach;
+use super::way::{Way, real};
 use crate::authority::Authority;
 use crate::commands::run::Args;
 use crate::server::capture::NAME_SERVER;
@@ -91,9 +92,11 @@ pub fn provide(
         .chain(env::split_paths(&python_path).map(|path| folder.join(path)));
 
     let mut cover = |path: &Path, content: &[u8]| {
-        let path = real(path);
-        if path.is_file() && layout.view.reach(&path) != Reach::None {
-            layout.view.set(&path, Mount::File(content.into()));
+        let way = Way::to(path);
+        // Through a link of the program's, a cover could land on something that must be protected.
+        let is_diverted = layout.view.is_doubtful(&way) && way.end.file_name() != path.file_name();
+        if way.end.is_file() && !is_diverted && layout.view.reach(&way.end) != Reach::None {
+            layout.view.set(&way.end, Mount::File(content.into()));
         }
     };
     SYSTEM_BUNDLES.iter().for_each(|path| cover(path.as_ref(), &bundle));
@@ -136,7 +139,9 @@ fn provide_names(layout: &mut Layout<'_>) {
     ];
     // Where one is missing, the defaults do as well.
     for (path, content) in files.into_iter().filter(|(path, _)| Path::new(path).exists()) {
-        layout.view.set(&real(path.as_ref()), Mount::File(content.into()));
+        let way = Way::to(path.as_ref());
+        layout.view.restore_way(&way);
+        layout.view.set(&way.end, Mount::File(content.into()));
     }
 }
 

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 use exeat_sandbox::{Access, Mount};
 
+use super::way::{Way, real_entry};
+
 /// Sorted by path, a folder comes before what is in it, which is the order to mount them in.
 #[derive(Default)]
 pub struct View(BTreeMap<PathBuf, Mount>);
@@ -18,26 +20,6 @@ pub enum Reach {
     None,
     Read,
     Write,
-}
-
-/// With links followed as far as the path exists, and at its end even if what it names does not.
-pub fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| {
-        let path = path
-            .read_link()
-            .ok()
-            .zip(path.parent())
-            .map_or(path.into(), |(target, folder)| folder.join(target));
-        let existing = path
-            .ancestors()
-            .find_map(|folder| Some((folder.canonicalize().ok()?, path.strip_prefix(folder).ok()?)));
-        existing.map_or(path.clone(), |(folder, rest)| folder.components().chain(rest.components()).collect())
-    })
-}
-
-/// With links followed in all but its last part.
-pub fn real_entry(path: &Path) -> PathBuf {
-    path.parent().zip(path.file_name()).map_or(path.into(), |(folder, name)| real(folder).join(name))
 }
 
 impl View {
@@ -129,13 +111,47 @@ impl View {
         self.pin_folders_of(path);
     }
 
-    /// Keeps what is at `path` from being changed or swapped, if the program could otherwise write it.
-    pub fn protect(&mut self, path: &Path) {
-        for path in [real(path), real_entry(path)] {
-            if self.reach(&path) == Reach::Write && path.symlink_metadata().is_ok() {
-                self.bind(&path, Access::Read);
-                self.pin_folders_of(&path);
+    /// For an entry that `show`, or a copy, has put in a private folder.
+    pub fn replace_shown(&mut self, path: &Path, mount: Mount) {
+        let is_in_private = path.parent().is_some_and(|folder| self.reach(folder) == Reach::None);
+        if let Some(shown @ (Mount::Bind { .. } | Mount::File(_))) =
+            self.0.get_mut(path).filter(|_| is_in_private)
+        {
+            *shown = mount;
+        }
+    }
+
+    /// Keeps what a way leads to from being changed, if the program could otherwise write it.
+    pub fn protect(&mut self, way: &Way) {
+        self.fix_way(way);
+        if way.exists {
+            self.freeze(&way.end);
+        }
+    }
+
+    /// Keeps a way from being turned elsewhere, and a folder that bars it from being unlocked.
+    pub fn fix_way(&mut self, way: &Way) {
+        way.links.iter().chain(&way.barrier).for_each(|path| self.freeze(path));
+    }
+
+    /// Puts back the links of a way that a private folder hides.
+    pub fn restore_way(&mut self, way: &Way) {
+        for link in &way.links {
+            if let (Reach::None, Ok(target)) = (self.reach(link), fs::read_link(link)) {
+                self.0.entry(link.clone()).or_insert(Mount::Link(target.into()));
             }
+        }
+    }
+
+    /// Whether the program could have made one of its links.
+    pub fn is_doubtful(&self, way: &Way) -> bool {
+        way.links.iter().any(|link| self.reach(link) == Reach::Write)
+    }
+
+    fn freeze(&mut self, path: &Path) {
+        if self.reach(path) == Reach::Write {
+            self.bind(path, Access::Read);
+            self.pin_folders_of(path);
         }
     }
 

@@ -35,7 +35,6 @@ pub enum Naming {
     ByConnect,
     /// The host is only a guess from the address, which may have served another name since. The TLS
     /// hello or, in clear, the `Host` header says which is meant.
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has the sandbox"))]
     ByClient,
 }
 
