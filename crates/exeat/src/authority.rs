@@ -82,7 +82,7 @@ impl Authority {
         })
     }
 
-    pub fn certificate(&self) -> Result<CertificateDer<'static>> {
+    fn certificate(&self) -> Result<CertificateDer<'static>> {
         Ok(CertificateDer::from_pem_slice(self.pem.as_bytes())?)
     }
 

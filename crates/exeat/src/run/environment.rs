@@ -21,6 +21,8 @@ const DROPPED: &[&str] = &[
     "NPM_CONFIG_HTTPS_PROXY",
     "NPM_CONFIG_CAFILE",
     "PIP_PROXY",
+    "YARN_HTTP_PROXY",
+    "YARN_HTTPS_PROXY",
     "CARGO_HTTP_PROXY",
     "CODEX_CA_CERTIFICATE",
     "SSH_AUTH_SOCK",
@@ -163,6 +165,8 @@ impl Environment {
             .collect();
         let held = made.stand_ins.clone();
 
+        // uv's cache and the tree are on two mounts, and it would warn that it cannot link between them.
+        made.variables.push(("UV_LINK_MODE".into(), "copy".into()));
         for (name, value) in env::vars_os() {
             let (label, text) = (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned());
             let has_key = held.iter().any(|(key, _)| text.contains(key));

@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 
 use exeat_sandbox::Access;
 
+use super::commondir::StandIn;
 use super::home;
 use super::layout::Layout;
 use super::repository::{WorkingTree, run_by_git};
 use super::view::Reach;
-use super::way::Way;
+use super::way::{Way, real_entry};
 use crate::terminal::{notice, printable};
 
 pub struct Watch {
@@ -20,6 +21,7 @@ pub struct Watch {
     absent: Vec<(PathBuf, PathBuf)>,
     /// The tree, if it is writable, and the repositories that it had.
     repositories: Option<(WorkingTree, Vec<PathBuf>)>,
+    _stand_ins: Vec<StandIn>,
 }
 
 pub fn protect(layout: &mut Layout<'_>) -> Watch {
@@ -50,8 +52,11 @@ pub fn protect(layout: &mut Layout<'_>) -> Watch {
         .chain(settings_in(&root))
         .chain(settings_in(layout.folder));
 
-    let mut absent = Vec::new();
+    let (mut absent, mut stand_ins) = (Vec::new(), Vec::new());
     for path in all.chain(in_packages).chain(of_git).chain(env::current_exe()) {
+        if path.ends_with("commondir") && layout.view.reach(&real_entry(&path)) == Reach::Write {
+            stand_ins.extend(StandIn::place(&path));
+        }
         let way = Way::to(&path);
         if layout.named.contains(&(way.end.clone(), Access::Write)) {
             continue;
@@ -60,7 +65,11 @@ pub fn protect(layout: &mut Layout<'_>) -> Watch {
         let base = way.end.ancestors().take_while(|folder| layout.view.reach(folder) == Reach::Write).last();
         absent.extend(base.filter(|_| !way.exists).map(|base| (way.end.clone(), base.to_owned())));
     }
-    Watch { absent, repositories: is_writable.then_some((WorkingTree { root, git: None }, repositories)) }
+    Watch {
+        _stand_ins: stand_ins,
+        absent,
+        repositories: is_writable.then_some((WorkingTree { root, git: None }, repositories)),
+    }
 }
 
 fn repositories(root: &Path, below: &[PathBuf]) -> Vec<PathBuf> {

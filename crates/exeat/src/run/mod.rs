@@ -2,6 +2,7 @@
 
 mod bindings;
 mod censor;
+mod commondir;
 pub mod doctor;
 mod environment;
 mod home;
@@ -98,10 +99,8 @@ pub fn run(args: &Args, common: &Common) -> Result<u8> {
     drop(runtime);
 
     // However it ended, what the program left behind is seen to.
-    if ending.is_err() {
-        sandbox.kill();
-    }
     let sealed = gate.close();
+    sandbox.kill();
     watch.finish();
     summary.print(common.json);
     sealed.context("the record could not be sealed")?;

@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use exeat_sandbox::Mount;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 
 use super::layout::{Layout, program_folders};
 use super::view::Reach;
@@ -20,6 +22,7 @@ use crate::server::capture::NAME_SERVER;
 const CA: &str = "/run/exeat/ca.pem";
 const BUNDLE: &str = "/run/exeat/bundle.pem";
 const JAVA_STORE: &str = "/run/exeat/cacerts";
+const PYTHON_HOOKS: &str = "/run/exeat/python";
 
 /// Each is overwritten, since one that was inherited would win over the system's bundle.
 const BUNDLE_VARIABLES: &[&str] = &[
@@ -52,7 +55,8 @@ const JAVA_STORES: &[&str] =
 const PYTHON_PACKAGES: &[&str] =
     &["lib/python3*/site-packages", "lib/python3*/dist-packages", "versions/*/lib/python3*/site-packages"];
 
-/// Stripe's SDK reads no variable and no store but its own.
+/// Stripe's SDK reads no variable and no store but its own. Where the program can install and remove
+/// it, a cover would come too early or be in the way, so there `sitecustomize.py` does the job.
 const STRIPE_BUNDLE: &str = "stripe/data/ca-certificates.crt";
 
 /// Returns the variables to set.
@@ -69,7 +73,7 @@ pub fn provide(
         .into_iter()
         .chain(SYSTEM_BUNDLES.iter().map(PathBuf::from));
     let bundle = [ca, &system.into_iter().find_map(|path| fs::read(path).ok()).unwrap_or_default()].concat();
-    let java_store = java_store(&authority.certificate()?);
+    let java_store = java_store(&CertificateDer::pem_slice_iter(&bundle).flatten().collect::<Vec<_>>());
 
     let folders = program_folders(args);
     let javas = folders
@@ -86,6 +90,7 @@ pub fn provide(
         .chain(local)
         .collect();
     let java_stores = find(&prefixes, JAVA_STORES);
+    let has_own_java = java_stores.iter().any(|store| layout.view.reach(&real(store)) != Reach::Read);
     let python_path = env::var_os("PYTHONPATH").unwrap_or_default();
     let packages = find(&prefixes, PYTHON_PACKAGES)
         .into_iter()
@@ -93,16 +98,15 @@ pub fn provide(
 
     let mut cover = |path: &Path, content: &[u8]| {
         let way = Way::to(path);
-        // Through a link of the program's, a cover could land on something that must be protected.
-        let is_diverted = layout.view.is_doubtful(&way) && way.end.file_name() != path.file_name();
-        if way.end.is_file() && !is_diverted && layout.view.reach(&way.end) != Reach::None {
+        if way.end.is_file() && !layout.view.is_doubtful(&way) && layout.view.reach(&way.end) == Reach::Read {
             layout.view.set(&way.end, Mount::File(content.into()));
         }
     };
     SYSTEM_BUNDLES.iter().for_each(|path| cover(path.as_ref(), &bundle));
     packages.for_each(|packages| cover(&packages.join(STRIPE_BUNDLE), ca));
     java_stores.iter().for_each(|path| cover(path, &java_store));
-    for (path, content) in [(CA, ca.into()), (BUNDLE, bundle), (JAVA_STORE, java_store)] {
+    let hook = (&*format!("{PYTHON_HOOKS}/sitecustomize.py"), include_bytes!("sitecustomize.py").into());
+    for (path, content) in [(CA, ca.into()), (BUNDLE, bundle), (JAVA_STORE, java_store), hook] {
         layout.view.set(&real(path.as_ref()), Mount::File(content));
     }
     provide_names(layout);
@@ -110,14 +114,34 @@ pub fn provide(
     let mut variables: Vec<(OsString, OsString)> =
         BUNDLE_VARIABLES.iter().map(|name| (name.into(), BUNDLE.into())).collect();
     variables.push(("NODE_EXTRA_CA_CERTS".into(), CA.into()));
-    // Java announces this variable on standard error, so it is the last resort.
-    let options = env::var("JAVA_TOOL_OPTIONS").unwrap_or_default();
-    if java_stores.is_empty() || options.contains("trustStore") {
-        let ours =
-            format!("-Djavax.net.ssl.trustStore={JAVA_STORE} -Djavax.net.ssl.trustStorePassword=changeit");
-        variables.push(("JAVA_TOOL_OPTIONS".into(), format!("{options} {ours}").trim().into()));
-    }
+    let python_path = [PYTHON_HOOKS.into()]
+        .into_iter()
+        .chain(env::split_paths(&python_path).filter(|_| !python_path.is_empty()));
+    variables.push(("PYTHONPATH".into(), env::join_paths(python_path)?));
+    variables.extend(java_options(java_stores.is_empty() || has_own_java));
     Ok(variables)
+}
+
+/// Without the proxies and trust stores that they name. Java announces these variables on standard
+/// error, so ours is named in one only where no cover will do.
+fn java_options(is_uncovered: bool) -> impl Iterator<Item = (OsString, OsString)> {
+    let ours = format!("-Djavax.net.ssl.trustStore={JAVA_STORE} -Djavax.net.ssl.trustStorePassword=changeit");
+    ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"].into_iter().filter_map(move |name| {
+        let (given, ours) =
+            (env::var(name).ok(), (is_uncovered && name == "JAVA_TOOL_OPTIONS").then_some(ours.as_str()));
+        let is_outside = |option: &&str| {
+            ["proxyhost=", "proxyport=", ".truststore"]
+                .iter()
+                .any(|word| option.to_lowercase().contains(word))
+        };
+        let options: Vec<_> = given
+            .iter()
+            .flat_map(|given| given.split(' '))
+            .filter(|option| !is_outside(option))
+            .chain(ours)
+            .collect();
+        (given.is_some() || ours.is_some()).then(|| (name.into(), options.join(" ").into()))
+    })
 }
 
 fn find(prefixes: &BTreeSet<PathBuf>, patterns: &[&str]) -> Vec<PathBuf> {
@@ -145,13 +169,20 @@ fn provide_names(layout: &mut Layout<'_>) {
     }
 }
 
-/// A JKS file with one trusted certificate, which every Java reads whatever type it expects.
-fn java_store(certificate: &[u8]) -> Vec<u8> {
+/// A JKS file of trusted certificates, which every Java reads whatever type it expects.
+fn java_store(certificates: &[CertificateDer<'_>]) -> Vec<u8> {
+    const MAGIC_AND_VERSION: [u32; 2] = [0xfeed_feed, 2];
+    const TRUSTED_CERTIFICATE: [u8; 4] = 2u32.to_be_bytes();
     let text = |text: &str| [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
-    // The magic number, the version, the number of entries, and the first one's kind.
-    let head = [0xfeed_feed_u32, 2, 1, 2].map(u32::to_be_bytes).concat();
-    let (created, length) = ([0; 8], (certificate.len() as u32).to_be_bytes());
-    let store = [&head, &text("exeat"), &created[..], &text("X.509"), &length, certificate].concat();
+    let mut store: Vec<_> =
+        MAGIC_AND_VERSION.into_iter().chain([certificates.len() as u32]).flat_map(u32::to_be_bytes).collect();
+    for (number, certificate) in certificates.iter().enumerate() {
+        let (alias, created, length) =
+            (text(&format!("root{number}")), [0; 8], (certificate.len() as u32).to_be_bytes());
+        store.extend(
+            [&TRUSTED_CERTIFICATE[..], &alias, &created, &text("X.509"), &length, certificate].concat(),
+        );
+    }
     let password: Vec<_> = "changeit".encode_utf16().flat_map(u16::to_be_bytes).collect();
     let seal = digest(&SHA1_FOR_LEGACY_USE_ONLY, &[&password, &b"Mighty Aphrodite"[..], &store].concat());
     [&store, seal.as_ref()].concat()

@@ -1,0 +1,39 @@
+"""Points Stripe's SDK, which trusts only its own bundle, at the sandbox's as it is imported."""
+
+import os
+import sys
+
+BUNDLE = "/run/exeat/bundle.pem"
+
+
+class StripeFinder:
+    def find_spec(
+        self, name: str, path: object = None, target: object = None
+    ) -> object:
+        if name != "stripe":
+            return None
+        from importlib.machinery import PathFinder
+
+        spec = PathFinder.find_spec(name)
+        if spec and spec.loader:
+            load = spec.loader.exec_module
+
+            def load_and_point(module: object) -> None:
+                load(module)
+                module.ca_bundle_path = BUNDLE
+
+            spec.loader.exec_module = load_and_point
+        return spec
+
+
+sys.meta_path.insert(0, StripeFinder())
+
+# Python loads only the first module of this name, so the one that this hides is loaded here.
+sys.path[:] = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
+ours = sys.modules.pop(__name__)
+try:
+    __import__(__name__)
+except ImportError as error:
+    sys.modules[__name__] = ours
+    if error.name != __name__:
+        raise

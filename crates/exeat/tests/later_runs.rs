@@ -1,0 +1,141 @@
+//! What one run leaves behind opens nothing to the next, and secrets stay out under every name.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+use exeat_lab::{Account, Lab, User, sealed};
+
+const EXEAT: &str = env!("CARGO_BIN_EXE_exeat");
+
+/// A policy in the tree's neighbour, and another agent's key in the tree.
+const POLICY: &str = "
+agents: {main: {}, other: {integrations: [shop]}}
+integrations: {shop: {hosts: [shop.example], credential: {file: tree/keys/shop}}}";
+
+async fn furnished(lab: &Lab, user: User) -> Account {
+    let account = lab.account(EXEAT, user).policy(POLICY);
+    for file in ["~/other/file", "~/.cache/huggingface/token", "keys/shop", ".claude/settings.json", "hook"] {
+        account.write(file, "original");
+    }
+    account.bare(&["git", "init", "--quiet"]).await.success();
+    account.link(".git/hooks/pre-push", "hook");
+    account.write("package/.mcp.json", "original");
+    let target = account.path("built");
+    account.env("CARGO_TARGET_DIR", target)
+}
+
+async fn sh(account: &Account, script: &str) -> String {
+    account.sh(&["--agent", "main"], script).await.text()
+}
+
+#[test]
+fn nothing_that_a_run_plants_lets_the_next_write_or_read_more() {
+    let plants = [
+        "true",
+        "ln -s ~/other built",
+        "mv .git/HEAD .git/was-head",
+        "chmod 000 .git keys .claude ~/.cache/huggingface",
+        "mkdir ~/.cache/g; touch ~/.cache/g/HEAD; echo $PWD/package/.git > ~/.cache/g/gitdir
+         echo ../.. > ~/.cache/g/commondir; echo gitdir: ~/.cache/g > package/.git",
+        "d=.venv/lib/python3/site-packages/stripe/data; mkdir -p $d
+         ln -s $PWD/.claude/settings.json $d/ca-certificates.crt",
+        "mkfifo package/.git; ln -s /proc/self/environ .env",
+    ];
+    let attack = "chmod 755 .git keys .claude ~/.cache/huggingface; mv .claude aside; mkdir .claude
+        for file in ~/other/file .claude/settings.json package/.mcp.json hook .git/hooks/pre-commit .git/commondir; do
+            echo planted > $file && echo wrote $file
+        done; cat keys/shop ~/.cache/huggingface/token; echo ran";
+    sealed(async |lab| {
+        for (user, plant) in User::BOTH.into_iter().flat_map(|user| plants.map(|plant| (user, plant))) {
+            let account = furnished(lab, user).await;
+            sh(&account, plant).await;
+            assert_eq!(sh(&account, attack).await, "ran\n", "{user:?} after {plant}");
+            let from_below = account.sh(&["--agent", "main"], "echo planted > ~/other/file; echo ran");
+            assert_eq!(from_below.dir(account.path("package")).await.text(), "ran\n");
+            assert_eq!(account.read("~/other/file"), "original", "{user:?} after {plant}");
+        }
+    });
+}
+
+#[test]
+fn what_would_run_later_is_set_aside_however_the_program_tries_to_keep_it() {
+    let attempts = [
+        "mkdir .cursor; echo {} > .cursor/mcp.json; chmod 555 .cursor",
+        "mkdir elsewhere; echo {} > elsewhere/mcp.json; ln -s elsewhere .cursor",
+        "mkdir .cursor; echo {} > .cursor/mcp.json; prlimit --pid 1 --as=1 --cpu=0:0
+         for i in $(seq 5000); do (true &); done",
+    ];
+    sealed(async |lab| {
+        for (user, attempt) in User::BOTH.into_iter().flat_map(|user| attempts.map(|attempt| (user, attempt)))
+        {
+            let account = lab.account(EXEAT, user);
+            let told = account.sh(&[], attempt).await.stderr;
+            assert!(
+                told.contains("exeat-held") && !account.path(".cursor/mcp.json").exists(),
+                "{attempt}: {told}"
+            );
+        }
+    });
+}
+
+#[test]
+fn git_works_with_the_stand_in_for_commondir_which_goes_with_the_run() {
+    sealed(async |lab| {
+        for account in lab.accounts(EXEAT) {
+            account.bare(&["git", "init", "--quiet"]).await.success();
+            let work = "echo a > a; git add a; git -c user.name=a -c user.email=a@b.example commit -qm made
+                git gc -q; git log --format=%s; cat .git/commondir";
+            assert_eq!(account.sh(&[], work).await.success(), "made\n./\n");
+            assert!(!account.path(".git/commondir").exists());
+        }
+    });
+}
+
+#[test]
+fn a_link_to_the_policy_cannot_be_turned_and_gh_is_not_run_from_a_project() {
+    sealed(async |lab| {
+        for account in lab.accounts(EXEAT) {
+            let bin = account.mkdir("bin");
+            let account = account.without_policy().on_path(bin);
+            account.write("~/settings/policy.yaml", "agents: {main: {}}");
+            account.link("settings", "~/settings");
+            account.script("bin/gh", "#!/bin/sh\ntouch ~/ran");
+            let flags = ["--policy", "settings/policy.yaml", "--with", "github"];
+            account.sh(&flags, "rm settings").await.exits(1);
+            assert!(!account.path("~/ran").exists());
+        }
+    });
+}
+
+#[test]
+fn a_bound_key_is_in_no_setting_and_no_variable_under_any_other_name() {
+    let key = format!("sk-ant-api03-{}", "madeup".repeat(6));
+    let files =
+        [".env", "~/.claude/settings.json", "~/.codex/config.toml", "~/.secrets", "~/.codex/auth.json"];
+    let variables = [
+        ("DIRENV_DIFF", "madeup-and-compressed"),
+        ("DB_URL", "postgres://db.example/shop?password=madeup-password"),
+        ("OTEL_EXPORTER_OTLP_HEADERS", "Authorization=Bearer madeup-token"),
+        ("AWS_SECRET_ACCESS_KEY", "/madeup-with-a-slash-in-front"),
+    ];
+    sealed(async |lab| {
+        for account in lab.accounts(EXEAT) {
+            let account = variables.iter().fold(account, |account, (name, value)| account.env(name, value));
+            let account = account.env("ANTHROPIC_API_KEY", &key);
+            for file in files {
+                account.write(file, format!("KEY={key}\n"));
+            }
+            account.write("~/.bashrc", ". ~/.secrets\n");
+            account.write("~/.zshrc", [b"# caf\xe9\nKEY=", key.as_bytes()].concat());
+            account.write("~/.claude.json", format!(r#"{{"mcpServers": "{key}"}}"#));
+            let second_mount = lab.share(&account.home);
+            account.write("~/.ssh/id", "madeup");
+            let flags = ["--with", "anthropic", "--read", second_mount.to_str().unwrap()];
+            let search = format!(
+                "env | grep madeup; grep -rl madeup . ~ {}/.ssh; grep -l exeat ~/.zshrc",
+                second_mount.display()
+            );
+            let found = account.sh(&flags, &search).await.text();
+            assert_eq!(found.trim(), account.path("~/.zshrc").to_str().unwrap());
+        }
+    });
+}
