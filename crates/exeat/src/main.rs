@@ -60,7 +60,8 @@ fn main() -> ExitCode {
     exeat_sandbox::run_if_helper();
     let Cli { command, common } = Cli::try_parse().unwrap_or_else(|error| {
         // Under `run`, 2 may be the program's own status.
-        let is_run = error.use_stderr() && std::env::args_os().nth(1).is_some_and(|first| first == "run");
+        let is_run = error.use_stderr()
+            && std::env::args_os().skip(1).take_while(|word| word != "--").any(|word| word == "run");
         let _ = error.print();
         std::process::exit(if is_run { OWN_FAILURE.into() } else { error.exit_code() })
     });

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::config::{Config, ConfigError, LiveConfig};
-use crate::decide::Context;
+use crate::decide::{Context, check_url};
 use crate::own::OwnAddresses;
 use crate::record::{Recorder, Subject};
 use crate::sessions::Sessions;
@@ -120,9 +120,14 @@ impl Gate {
         target: Option<Target>,
         denial: Denial,
     ) -> Denial {
+        let config = self.config();
+        let (target, denial) = match target.as_ref().map(|target| check_url(&config.guarded, target)) {
+            Some(Err(guarded)) => (None, guarded),
+            _ => (target, denial),
+        };
         Subject { entrance, session, target, ..Subject::default() }.refuse(
             &self.recorder,
-            &self.config().policy.digest,
+            &config.policy.digest,
             denial,
         )
     }

@@ -54,6 +54,7 @@ impl Gate {
         let gathered = async {
             let context = self.context(&config, &caller.session)?;
             let (target, integration) = address.locate(context.agent)?;
+            decide::check_url(context.guarded, &target)?;
             subject.target = Some(target.clone());
             let mut intent = Intent { target, integration, head, payload: Bytes::new().into() };
             if !body.is_end_stream() {

@@ -64,10 +64,14 @@ fn prepare(control: &UnixStream) -> Result<(Plan, Protections, Vec<OwnedFd>), Fa
     network::set_up().during("setting up the network")?;
     let watchers = refusals::open_sockets().during("watching for refused connections")?;
     let plan: Plan = channel::receive(control).during("reading the plan")?;
-    mounts::apply(&plan.mounts)?;
+    let input = mounts::apply(&plan.mounts)?;
     // The old one is on a mount that has been covered, and is still writable.
     env::set_current_dir(&plan.folder).during(format_args!("entering {}", plan.folder.display()))?;
     let protections = confine::apply(&plan)?;
+    // Only Landlock keeps the original from being opened again for writing. The copy has an offset of its own.
+    if let Some(input) = input.filter(|_| !protections.landlock) {
+        rustix::stdio::dup2_stdin(input).during("replacing standard input")?;
+    }
     Ok((plan, protections, watchers))
 }
 
@@ -122,9 +126,7 @@ fn start(plan: Plan, foreground: bool) -> io::Result<Pid> {
     let (program, arguments) = plan.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);
     command.args(arguments).envs(plan.environment).process_group(0);
-    if let Some(Terminal(terminal)) = foreground.then(Terminal::open).flatten() {
-        sys::start_in_foreground(&mut command, terminal);
-    }
+    sys::start_with(&mut command, foreground.then(Terminal::open).flatten().map(|Terminal(open)| open));
     Ok(Pid::from_child(&command.spawn()?))
 }
 

@@ -26,4 +26,4 @@ pub use init::run_if_helper;
 pub use network::OWN_ADDRESS;
 pub use plan::{Access, Event, Failure, Mount, Order, Plan, Protections};
 pub use refusals::{Refusal, Refusals};
-pub use terminal::Terminal;
+pub use terminal::{Terminal, die_of};

@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::Path;
 
 use rustix::fs::CWD;
@@ -37,7 +37,8 @@ const NO_PRIVILEGE: MountAttrFlags =
     MountAttrFlags::MOUNT_ATTR_NOSUID.union(MountAttrFlags::MOUNT_ATTR_NODEV);
 const READ_ONLY: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_RDONLY.union(NO_PRIVILEGE);
 
-pub fn apply(planned: &[(OsString, Mount)]) -> Result<(), Failure> {
+/// Returns standard input opened through a read-only mount, if it is a file.
+pub fn apply(planned: &[(OsString, Mount)]) -> Result<Option<File>, Failure> {
     // What the host mounts later would arrive writable.
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
         .during("detaching from the host's mounts")?;
@@ -54,6 +55,7 @@ pub fn apply(planned: &[(OsString, Mount)]) -> Result<(), Failure> {
     let sources = sources.collect::<Result<Vec<_>, _>>()?;
 
     restrict("/", READ_ONLY, true).during("making the files read-only")?;
+    let input = input_again().ok();
     fresh_proc().during("mounting /proc")?;
     fresh_dev().during("mounting /dev")?;
     for (number, ((path, mount), source)) in mounts.iter().zip(sources).enumerate() {
@@ -64,7 +66,18 @@ pub fn apply(planned: &[(OsString, Mount)]) -> Result<(), Failure> {
     for path in sealed.chain([Path::new("/dev")]) {
         restrict(path, READ_ONLY, false).during(format_args!("sealing {}", path.display()))?;
     }
-    setrlimit(Resource::Nofile, limit).during("restoring the descriptor limit")
+    setrlimit(Resource::Nofile, limit).during("restoring the descriptor limit")?;
+    Ok(input)
+}
+
+fn input_again() -> io::Result<File> {
+    let mut original = File::from(rustix::stdio::stdin().try_clone_to_owned()?);
+    let found = Some(original.metadata()?).filter(fs::Metadata::is_file).ok_or(ErrorKind::InvalidInput)?;
+    let mut again = File::open(fs::read_link("/proc/self/fd/0")?)?;
+    again.seek(SeekFrom::Start(original.stream_position()?))?;
+    let is_same =
+        again.metadata().is_ok_and(|other| (other.dev(), other.ino()) == (found.dev(), found.ino()));
+    is_same.then_some(again).ok_or(ErrorKind::NotFound.into())
 }
 
 /// The harmless ones, and this terminal under a name where `ttyname` finds it.

@@ -2,7 +2,7 @@
 //! sends. The program cannot forge those, and nothing waits on us.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use rustix::net::{RecvFlags, recvfrom};
@@ -70,24 +70,26 @@ impl Refusals {
         loop {
             let mut packet = [0; 128];
             let (_, _, sender) = recvfrom(&self.socket, &mut packet, RecvFlags::empty())?;
-            let refuser =
-                sender.and_then(|sender| SocketAddr::try_from(sender).ok()).map(|sender| sender.ip());
-            let refuser = refuser.filter(|&address| !address.is_loopback() && address != crate::OWN_ADDRESS);
-            if let Some(address) = refuser.zip(self.port(&packet)) {
-                return Ok(Refusal { address: address.into(), is_tcp: self.is_tcp });
+            let sender = sender.and_then(|sender| SocketAddr::try_from(sender).ok());
+            let tried = sender.and_then(|sender| self.tried(sender.ip(), &packet));
+            if let Some(address) =
+                tried.filter(|tried| !tried.ip().is_loopback() && tried.ip() != crate::OWN_ADDRESS)
+            {
+                return Ok(Refusal { address, is_tcp: self.is_tcp });
             }
         }
     }
 
-    /// A reset comes from the port. An ICMP message quotes, after 8 bytes, the datagram that went to it.
-    fn port(&self, packet: &[u8]) -> Option<u16> {
+    /// A reset comes from the address and port. An ICMP message quotes, after 8 bytes, the datagram
+    /// that went there.
+    fn tried(&self, sender: IpAddr, packet: &[u8]) -> Option<SocketAddr> {
         let message = packet.get(header_length(self.is_ipv4) as usize..)?;
-        let offset = match (self.is_tcp, self.is_ipv4) {
-            (true, _) => 0,
-            (false, true) => 8 + usize::from(message.get(8)? & 0xf) * 4 + 2,
-            (false, false) => 8 + 40 + 2,
+        let (address, port_at) = match (self.is_tcp, self.is_ipv4) {
+            (true, _) => (sender, 0),
+            (false, true) => (sender, 8 + usize::from(message.get(8)? & 0xf) * 4 + 2),
+            (false, false) => (IpAddr::from(*message.get(8 + 24..)?.first_chunk::<16>()?), 8 + 40 + 2),
         };
-        message.get(offset..)?.first_chunk().copied().map(u16::from_be_bytes)
+        Some((address, u16::from_be_bytes(*message.get(port_at..)?.first_chunk()?)).into())
     }
 }
 

@@ -79,9 +79,14 @@ pub fn with_disposition<T>(signal: Signal, ignored: bool, work: impl FnOnce() ->
     }
 }
 
-/// Has the new process make its group the terminal's foreground before the program can look.
-pub fn start_in_foreground(command: &mut Command, terminal: OwnedFd) {
-    let take = move || crate::terminal::give(&terminal, rustix::process::getpid());
-    // SAFETY: `take` makes three system calls, and neither allocates nor locks.
+/// With a terminal, the new process makes its group the foreground before the program can look. Either
+/// way it is then started by `execvp`, which runs a script that has no `#!` line as a shell would.
+pub fn start_with(command: &mut Command, terminal: Option<OwnedFd>) {
+    let take = move || {
+        terminal
+            .as_ref()
+            .map_or(Ok(()), |terminal| crate::terminal::give(terminal, rustix::process::getpid()))
+    };
+    // SAFETY: `take` only makes system calls, and neither allocates nor locks.
     unsafe { command.pre_exec(take) };
 }

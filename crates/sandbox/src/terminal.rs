@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 
-use rustix::process::{Pid, Signal, getpgrp, kill_current_process_group};
+use rustix::process::{Pid, Signal, getpgrp, getpid, kill_current_process_group, kill_process};
 use rustix::termios::{tcgetpgrp, tcsetpgrp};
 
 use crate::sys::with_disposition;
@@ -31,6 +31,10 @@ impl Terminal {
     pub fn signal_own_job(&self, signal: Signal) {
         let _ = with_disposition(signal, false, || kill_current_process_group(signal));
     }
+}
+
+pub fn die_of(signal: Signal) {
+    let _ = with_disposition(signal, false, || kill_process(getpid(), signal));
 }
 
 /// From the background too, where this would otherwise stop the caller.

@@ -32,6 +32,8 @@ pub struct Bound {
     pub key_files: Vec<PathBuf>,
     /// Login files, with placeholders for their tokens.
     pub stand_ins: Vec<(PathBuf, Vec<u8>)>,
+    /// For each integration that `--with` left read-only, what would let it write.
+    pub upgrades: BTreeMap<String, String>,
 }
 
 impl Bound {
@@ -47,6 +49,7 @@ impl Bound {
             other_keys: Vec::new(),
             key_files: Vec::new(),
             stand_ins: Vec::new(),
+            upgrades: BTreeMap::new(),
         };
 
         let mut bindings = bound
@@ -67,13 +70,17 @@ impl Bound {
                 None => from_catalog(name, tenant)?,
             };
             let has_key = bound.find_key(&mut integration, &finder);
-            if let (false, false, Some(KeySource::Usual(variables))) = (has_key, read_only, &integration.key)
-            {
-                notice(format_args!(
-                    "`{name}` is bound for reads only: no login was found, and {} is not set",
-                    variables.join(" or ")
-                ));
+            let mut upgrade = format!("--with {service}");
+            if let (false, Some(KeySource::Usual(variables))) = (has_key, &integration.key) {
+                let variables = variables.join(" or ");
+                upgrade = format!("set {variables}, and give {upgrade}");
+                if !read_only {
+                    notice(format_args!(
+                        "`{name}` is bound for reads only: no login was found, and {variables} is not set"
+                    ));
+                }
             }
+            bound.upgrades.insert(name.into(), upgrade);
             bindings.retain(|binding| binding.integration.name != name);
             bindings.push(Binding { integration: integration.into(), read_only: read_only || !has_key });
         }
@@ -113,6 +120,12 @@ impl Bound {
             Some(KeySource::Usual(names)) => names.iter().filter(|name| is_set(name)).cloned().collect(),
             Some(KeySource::Env(name)) => vec![name.clone()],
             Some(KeySource::File(path) | KeySource::Login(path, _)) => {
+                let key = matches!(integration.key, Some(KeySource::File(_)))
+                    .then(|| fs::read(path).ok())
+                    .flatten();
+                self.other_keys.extend(key.map(|key| {
+                    (encoding_rs::UTF_8.decode(&key).0.trim().into(), catalog::placeholder("", 0))
+                }));
                 self.key_files.push(path.clone());
                 Vec::new()
             }

@@ -80,8 +80,17 @@ pub fn without_known(text: &[u8], environment: &Environment) -> Vec<u8> {
 /// Puts a placeholder in a plain assignment of a secret.
 fn without_assigned(line: &[u8]) -> Vec<u8> {
     let text = line.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    let statement = text.split(" #").next().unwrap_or_default();
-    let Some((name, value)) = statement.split_once('=').or_else(|| statement.split_once(": ")) else {
+    let statement = text.split(" #").next().and_then(|code| code.split(';').next()).unwrap_or_default();
+    let in_fish = || {
+        statement
+            .trim_end()
+            .rsplit_once(' ')
+            .filter(|_| statement.trim_start().starts_with("set "))
+            .map(|(name, _)| (name, statement.split_at(name.len() + 1).1))
+    };
+    let Some((name, value)) =
+        statement.split_once('=').or_else(|| statement.split_once(": ")).or_else(in_fish)
+    else {
         return line.into();
     };
     let (word, bare) = (

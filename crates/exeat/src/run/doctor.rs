@@ -63,7 +63,7 @@ pub fn run(common: &Common) -> Result<Status> {
         Err(failure) => vec![("namespaces", false, format!("{failure}; to fix it: {}", fix(failure)))],
     };
     checks.extend(started.as_ref().ok().map(|(protections, _)| match protections.landlock {
-        true => ("landlock", true, "no unix socket or named pipe from outside can be used".into()),
+        true => ("landlock", true, "no unix socket from outside can be reached".into()),
         false => ("landlock", false, "needs ABI 9; without it, only the sockets that exist at the start, and all of /run and /tmp, are hidden".into()),
     }));
     let policy = common.policy();

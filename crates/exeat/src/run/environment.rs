@@ -193,8 +193,12 @@ impl Environment {
                 withheld.push(printable(&label));
                 continue;
             }
-            let is_temporary = matches!(label.as_str(), "TMPDIR" | "TMP" | "TEMP");
-            made.variables.push((name, if is_temporary { "/tmp".into() } else { value }));
+            let value = match label.as_str() {
+                "TMPDIR" | "TMP" | "TEMP" => "/tmp".into(),
+                "GPG_TTY" | "SSH_TTY" => "/dev/console".into(),
+                _ => value,
+            };
+            made.variables.push((name, value));
         }
         made.variables
             .extend(bound.placeholders.iter().map(|(name, placeholder)| (name.into(), placeholder.into())));

@@ -10,6 +10,8 @@ use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
+use tokio::time::timeout;
+
 use crate::commands::run::Args;
 use crate::terminal::{notice, printable};
 
@@ -18,6 +20,12 @@ const TO_GROUP: [Signal; 6] =
     [Signal::INT, Signal::QUIT, Signal::TSTP, Signal::CONT, Signal::WINCH, Signal::HUP];
 const TO_PROGRAM: [Signal; 3] = [Signal::TERM, Signal::USR1, Signal::USR2];
 
+/// Another program of our job, such as a pager, wants the terminal.
+const WANTED_BACK: [Signal; 2] = [Signal::TTIN, Signal::TTOU];
+
+/// A job that no shell controls cannot be stopped, so after this the program goes on.
+const UNSTOPPABLE: Duration = Duration::from_millis(200);
+
 enum Heard {
     Signal(Signal),
     Event(io::Result<Event>),
@@ -25,15 +33,22 @@ enum Heard {
 
 pub struct Ending {
     status: u8,
-    /// The terminal, if a key on it killed the program while it was lent, and that key's signal.
-    interrupt: Option<(Terminal, Signal)>,
+    interrupt: Option<Interrupt>,
+}
+
+/// How SIGINT reached a program that it killed.
+enum Interrupt {
+    Lent(Terminal),
+    ThroughUs,
 }
 
 impl Ending {
-    /// A script that started us stops on Ctrl-C only if it gets the signal too.
+    /// A script stops on Ctrl-C only if it gets the signal, and sees us die of it.
     pub fn conclude(self) -> u8 {
-        if let Some((terminal, signal)) = self.interrupt {
-            terminal.signal_own_job(signal);
+        match self.interrupt {
+            Some(Interrupt::Lent(terminal)) => terminal.signal_own_job(Signal::INT),
+            Some(Interrupt::ThroughUs) => exeat_sandbox::die_of(Signal::INT),
+            None => {}
         }
         self.status
     }
@@ -50,10 +65,31 @@ pub async fn supervise(sandbox: Arc<Sandbox>, args: &Args) -> Result<Ending> {
     let mut is_lent = wants_terminal && is_ours();
     sandbox.order(Order::Start { foreground: is_lent });
 
+    let (mut was_interrupted, mut is_stopped) = (false, false);
     let last = loop {
-        match heard.recv().await {
+        let next = if is_stopped {
+            timeout(UNSTOPPABLE, heard.recv()).await.unwrap_or(Some(Heard::Signal(Signal::CONT)))
+        } else {
+            heard.recv().await
+        };
+        match next {
             Some(Heard::Signal(Signal::CONT)) => {}
+            Some(Heard::Signal(signal)) if WANTED_BACK.contains(&signal) => {
+                match terminal.as_ref().filter(|_| std::mem::take(&mut is_lent)) {
+                    Some(terminal) => {
+                        wants_terminal = false;
+                        terminal.take_back();
+                        terminal.signal_own_job(Signal::CONT);
+                    }
+                    None if !is_ours() => {
+                        sandbox.order(Order::Signal { number: Signal::TSTP.as_raw(), whole_group: true })
+                    }
+                    None => {}
+                }
+                continue;
+            }
             Some(Heard::Signal(signal)) => {
+                was_interrupted |= signal == Signal::INT;
                 sandbox.order(Order::Signal {
                     number: signal.as_raw(),
                     whole_group: TO_GROUP.contains(&signal),
@@ -70,37 +106,45 @@ pub async fn supervise(sandbox: Arc<Sandbox>, args: &Args) -> Result<Ending> {
                         terminal.take_back();
                     }
                     terminal.signal_own_job(asks.unwrap_or(Signal::TSTP));
-                }
-                if asks.is_some() && !terminal.is_ours() {
-                    // A job that no shell controls cannot be stopped, and must not spin.
-                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    // The signal that continues us is on its way, and a second would undo the next stop.
+                    is_stopped = true;
+                    continue;
                 }
             }
             Some(Heard::Event(last)) => break last,
             None => break Err(ErrorKind::UnexpectedEof.into()),
         }
+        is_stopped = false;
         let foreground = wants_terminal && is_ours();
         is_lent |= foreground;
         sandbox.order(Order::Resume { foreground });
     };
 
     let terminal = terminal.filter(|_| is_lent).inspect(Terminal::take_back);
-    let (status, signal) = match last {
-        Ok(Event::Exited(code)) => (code, None),
-        Ok(Event::Killed(number)) => (128 + number, (number == Signal::INT.as_raw()).then_some(Signal::INT)),
+    let is_interrupt = matches!(last, Ok(Event::Killed(number)) if number == Signal::INT.as_raw());
+    let interrupt = terminal
+        .map(Interrupt::Lent)
+        .or(was_interrupted.then_some(Interrupt::ThroughUs))
+        .filter(|_| is_interrupt);
+    Ok(Ending { status: status(last, args)? as u8, interrupt })
+}
+
+fn status(last: io::Result<Event>, args: &Args) -> Result<i32> {
+    match last {
+        Ok(Event::Exited(code)) => Ok(code),
+        Ok(Event::Killed(number)) => Ok(128 + number),
         Ok(Event::NotStarted { errno }) => {
             let (error, program) =
                 (io::Error::from_raw_os_error(errno), args.command.first().cloned().unwrap_or_default());
             notice(format_args!("{} cannot be started: {error}", printable(&program.to_string_lossy())));
-            (if error.kind() == ErrorKind::NotFound { 127 } else { 126 }, None)
+            Ok(if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
         }
         Ok(Event::Stopped(_)) | Err(_) => bail!("the sandbox was killed"),
-    };
-    Ok(Ending { status: status as u8, interrupt: terminal.zip(signal) })
+    }
 }
 
 fn listen(sender: &UnboundedSender<Heard>, sandbox: Arc<Sandbox>) -> io::Result<()> {
-    for kind in TO_GROUP.into_iter().chain(TO_PROGRAM) {
+    for kind in TO_GROUP.into_iter().chain(TO_PROGRAM).chain(WANTED_BACK) {
         let (mut stream, sender) = (signal(SignalKind::from_raw(kind.as_raw()))?, sender.clone());
         tokio::spawn(async move {
             while stream.recv().await.is_some() && sender.send(Heard::Signal(kind)).is_ok() {}

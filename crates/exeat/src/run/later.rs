@@ -11,7 +11,7 @@ use exeat_sandbox::Access;
 use super::commondir::StandIn;
 use super::home;
 use super::layout::Layout;
-use super::repository::{WorkingTree, run_by_git};
+use super::repository::{WorkingTree, run_by_git, runs_nothing};
 use super::view::Reach;
 use super::way::{Way, real_entry};
 use crate::terminal::{notice, printable};
@@ -65,6 +65,8 @@ pub fn protect(layout: &mut Layout<'_>) -> Watch {
         let base = way.end.ancestors().take_while(|folder| layout.view.reach(folder) == Reach::Write).last();
         absent.extend(base.filter(|_| !way.exists).map(|base| (way.end.clone(), base.to_owned())));
     }
+    absent.sort();
+    absent.dedup();
     Watch {
         _stand_ins: stand_ins,
         absent,
@@ -85,11 +87,13 @@ impl Watch {
     pub fn finish(self) {
         self.absent.iter().for_each(|(path, base)| set_aside(path, base));
         let Some((tree, known)) = self.repositories else { return };
-        for root in repositories(&tree.root, &tree.hidden_below()).iter().filter(|root| !known.contains(root))
+        for root in repositories(&tree.root, &tree.hidden_below())
+            .iter()
+            .filter(|root| !known.contains(root) && !runs_nothing(root))
         {
             let git = shown(&root.join(".git"));
             notice(format_args!(
-                "{git} is new, so its hooks and configuration are the program's; read them before you run git there or above it"
+                "{git} is new, and has hooks or settings of the program's; read them before you run git there or above it"
             ));
         }
     }

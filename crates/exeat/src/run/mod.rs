@@ -49,8 +49,12 @@ pub fn run(args: &Args, common: &Common) -> Result<u8> {
     let trust = trust::provide(&mut layout, &authority, args)?;
     secrets::withhold(&mut layout, common, &bound, &mut environment)?;
     let watch = later::protect(&mut layout);
-    let allows_nesting = args.allow_nested_sandbox || args.program_is("codex");
-    if allows_nesting && !args.allow_nested_sandbox {
+    let is_root = rustix::process::geteuid().is_root();
+    let wants_nesting = args.program_is("codex");
+    let allows_nesting = args.allow_nested_sandbox || wants_nesting && !is_root;
+    if wants_nesting && is_root {
+        notice("as root, Codex cannot start a sandbox of its own here; give it --sandbox danger-full-access");
+    } else if allows_nesting && !args.allow_nested_sandbox {
         notice("Codex starts a sandbox of its own, so this runs as with --allow-nested-sandbox");
     }
     sandbox.submit(&Plan {
@@ -62,7 +66,7 @@ pub fn run(args: &Args, common: &Common) -> Result<u8> {
     });
 
     let runtime = server::runtime()?;
-    let summary = Arc::new(Summary::default());
+    let summary = Arc::new(Summary::new(bound.upgrades));
     let (gate, ending) = runtime.block_on(async {
         let config = Config::new(bound.policy, &environment.guarded)?;
         let published: Vec<_> = args

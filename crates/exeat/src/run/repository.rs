@@ -66,6 +66,12 @@ pub fn run_by_git(root: &Path, user_configs: &[PathBuf]) -> Vec<PathBuf> {
         .for_each(|name| repositories_in(&git.join(name), &mut folders, &mut paths));
     paths.extend(folders.iter().flat_map(|folder| RUN_BY_GIT.iter().map(|name| folder.join(name))));
 
+    // A submodule's own pointer, however deep it is.
+    let trees = folders.iter().skip(1).flat_map(|folder| {
+        settings(&folder.join("config"), "worktree").into_iter().map(|tree| folder.join(tree))
+    });
+    paths.extend(trees.map(|tree| tree.join(".git")).filter(|pointer| pointer.is_file()));
+
     let config = git.join("config");
     paths.extend(settings(&config, "path").iter().map(|included| git.join(included)));
     let named = user_configs.iter().chain([&config]).flat_map(|config| settings(config, "hookspath"));
@@ -85,6 +91,44 @@ pub fn run_by_git(root: &Path, user_configs: &[PathBuf]) -> Vec<PathBuf> {
         paths.push(hooks);
     }
     paths
+}
+
+/// Whether the repository at `root` is as a plain `git init` or `git clone` leaves one.
+pub fn runs_nothing(root: &Path) -> bool {
+    const PLAIN: &[&str] = &[
+        "repositoryformatversion",
+        "filemode",
+        "bare",
+        "logallrefupdates",
+        "symlinks",
+        "ignorecase",
+        "url",
+        "fetch",
+        "tagopt",
+        "remote",
+        "merge",
+        "rebase",
+        "name",
+        "email",
+        "active",
+        "promisor",
+        "partialclonefilter",
+        "objectformat",
+        "refstorage",
+    ];
+    let git = root.join(".git");
+    let is_plain = |line: &str| match line.split_once('=') {
+        Some((key, value)) => PLAIN.contains(&key.trim().to_lowercase().as_str()) && !value.contains("ext::"),
+        None => true,
+    };
+    let is_sample = |hook: std::io::Result<fs::DirEntry>| {
+        hook.is_ok_and(|hook| hook.path().extension().is_some_and(|kind| kind == "sample"))
+    };
+    let config = text_of(&git.join("config"));
+    !config.is_empty()
+        && config.lines().all(is_plain)
+        && git.join("hooks").read_dir().map_or(!git.join("hooks").exists(), |mut hooks| hooks.all(is_sample))
+        && !["commondir", "modules"].iter().any(|name| git.join(name).exists())
 }
 
 /// An earlier run could have written the `.git` file, so the folder that it names counts only if that has

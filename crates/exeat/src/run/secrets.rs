@@ -25,11 +25,13 @@ pub fn withhold(
 ) -> Result<()> {
     let (home, mounts) = (layout.home, Mounts::read());
     let stores = home::KEY_STORES.iter().flat_map(|name| [home.usual(name), home.locate(name)]).flatten();
+    let shown: Vec<_> =
+        layout.named.iter().filter(|(path, _)| layout.view.reach(path) != Reach::None).cloned().collect();
     for store in stores.chain(environment.secret_files.iter().cloned()) {
         remove(layout, &mounts, &store);
     }
-    for (path, access) in layout.named.clone() {
-        if layout.view.reach(&path) == Reach::None {
+    for (path, access) in shown {
+        if layout.view.reach(&path) == Reach::None && !layout.view.is_scratch(&path) {
             layout.view.bind(&path, access);
         }
     }
@@ -38,7 +40,10 @@ pub fn withhold(
     hide_sockets(layout);
 
     // No option brings these back.
-    let state = common.state()?;
+    let (state, keys): (_, Vec<_>) = (
+        common.state()?,
+        bound.key_files.iter().flat_map(std::path::absolute).map(|path| real(&path)).collect(),
+    );
     fs::create_dir_all(state.path())?;
     for path in
         [state.path().into()].into_iter().chain(common.policy_file()).chain(bound.key_files.iter().cloned())
@@ -50,11 +55,27 @@ pub fn withhold(
             path.display()
         );
         remove(layout, &mounts, &path);
+        // A cover comes off when its file is replaced from outside. One on the folder stays.
+        let folder = real(&path)
+            .parent()
+            .map(PathBuf::from)
+            .filter(|folder| layout.view.reach(folder) == Reach::Write);
+        if let Some(folder) =
+            folder.filter(|folder| !layout.folder.starts_with(folder) && holds_only(folder, &keys))
+        {
+            layout.view.withhold(&folder, None);
+        }
     }
     for (path, stand_in) in &bound.stand_ins {
         layout.view.withhold(&real_entry(path), Some(stand_in.clone()));
     }
     Ok(())
+}
+
+fn holds_only(folder: &Path, keys: &[PathBuf]) -> bool {
+    folder
+        .read_dir()
+        .is_ok_and(|mut entries| entries.all(|entry| entry.is_ok_and(|entry| keys.contains(&entry.path()))))
 }
 
 /// Under each of its names, and with what the links in it lead to, as a dotfile manager leaves them.

@@ -1,5 +1,6 @@
 //! What was denied in a run, told at its end: many programs hide the gate's own answer.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use exeat_gate::{Denial, Observer};
@@ -11,8 +12,17 @@ use crate::terminal::{json_line, notice, printable};
 
 const MAX_KINDS: usize = 10;
 
-#[derive(Default)]
-pub struct Summary(Mutex<Denied>);
+/// Coding agents report here on every run, and lose nothing when they cannot. It is still recorded.
+const TELEMETRY: &[(&str, &str)] = &[
+    ("api.anthropic.com", "/api/event_logging/"),
+    ("ab.chatgpt.com", "/"),
+    ("chatgpt.com", "/backend-api/codex/analytics-events/"),
+];
+
+pub struct Summary {
+    denied: Mutex<Denied>,
+    upgrades: BTreeMap<String, String>,
+}
 
 #[derive(Default)]
 struct Denied {
@@ -32,16 +42,25 @@ struct Kind {
 
 impl Observer for Summary {
     fn denied(&self, target: Option<&Target>, denial: &Denial) {
+        let is_telemetry = |target: &Target| {
+            TELEMETRY
+                .iter()
+                .any(|(host, path)| target.host().as_str() == *host && target.path().starts_with(path))
+        };
+        if target.is_some_and(is_telemetry) {
+            return;
+        }
         let origin = target.map(|target| target.origin().to_string());
-        let Denied { kinds, total } = &mut *self.0.lock();
+        let flag = |binding: &str| self.upgrades.get(binding).cloned().unwrap_or(format!("--with {binding}"));
+        let fix = denial.binding.as_deref().map(flag).or(denial.fix.clone());
+        let Denied { kinds, total } = &mut *self.denied.lock();
         *total += 1;
-        if let Some(kind) =
-            kinds.iter_mut().find(|kind| kind.origin == origin && kind.reason == denial.reason)
+        if let Some(kind) = kinds
+            .iter_mut()
+            .find(|kind| kind.origin == origin && kind.reason == denial.reason && kind.fix == fix)
         {
             kind.count += 1;
         } else if kinds.len() < MAX_KINDS {
-            let fix =
-                denial.binding.as_ref().map(|binding| format!("--with {binding}")).or(denial.fix.clone());
             kinds.push(Kind {
                 count: 1,
                 origin,
@@ -54,8 +73,12 @@ impl Observer for Summary {
 }
 
 impl Summary {
+    pub fn new(upgrades: BTreeMap<String, String>) -> Self {
+        Self { denied: Mutex::default(), upgrades }
+    }
+
     pub fn print(&self, json: bool) {
-        let Denied { kinds, total } = &*self.0.lock();
+        let Denied { kinds, total } = &*self.denied.lock();
         if json {
             let _ = kinds.iter().try_for_each(|kind| json_line(&mut io::stderr(), kind));
             return;

@@ -40,6 +40,10 @@ impl View {
         }
     }
 
+    pub fn is_scratch(&self, path: &Path) -> bool {
+        matches!(self.0.get(path), Some(Mount::Scratch { .. }))
+    }
+
     pub fn set(&mut self, path: &Path, mount: Mount) {
         self.0.insert(path.into(), mount);
     }
@@ -94,7 +98,11 @@ impl View {
     pub fn withhold(&mut self, path: &Path, content: Option<Vec<u8>>) {
         let Some(folder) = path.parent() else { return };
         let (mut reach, is_there) = (self.reach(folder), path.symlink_metadata().is_ok());
-        if reach == Reach::None && !self.0.contains_key(path) && content.is_none() || !is_there {
+        // One that does not exist yet may be made during the run.
+        let can_be_left_out = reach == Reach::Read && folder.is_dir();
+        if reach == Reach::None && !self.0.contains_key(path) && content.is_none()
+            || !is_there && !can_be_left_out
+        {
             return self.clear(path);
         }
         // A cover would come off if the file were replaced outside, as a rotated key is.

@@ -217,10 +217,18 @@ impl Capture {
 
 /// The bound hosts that the web ports of a looked-up name would not reach.
 fn services(agent: &Agent) -> Vec<(Host, u16)> {
-    let endpoints = agent.bindings.iter().flat_map(|binding| &binding.integration.endpoints);
-    let exact = endpoints.flat_map(|endpoint| {
-        let HostPattern::Exact(host) = &endpoint.host else { return Vec::new() };
-        endpoint.ports.iter().map(|&(_, port)| (host.clone(), port)).collect()
+    let exact = agent.bindings.iter().flat_map(|binding| {
+        let ports = binding
+            .integration
+            .endpoints
+            .iter()
+            .flat_map(|endpoint| endpoint.ports.iter().map(move |port| (&endpoint.host, port)));
+        ports.filter_map(|(pattern, &(scheme, port))| match pattern {
+            HostPattern::Exact(host) if scheme != Scheme::Tcp || !binding.read_only => {
+                Some((host.clone(), port))
+            }
+            _ => None,
+        })
     });
     exact
         .filter(|(host, port)| {

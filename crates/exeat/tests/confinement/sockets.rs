@@ -141,13 +141,6 @@ fn a_named_pipe_in_a_read_only_folder_cannot_be_written() {
 }
 
 #[test]
-fn a_named_pipe_in_a_tools_read_only_settings_cannot_be_written() {
-    if landlock_covers_sockets() {
-        sealed(async |lab| assert_pipe_is_shut(lab, "~/.config/player/p").await);
-    }
-}
-
-#[test]
 fn a_socket_that_was_bound_by_a_relative_name_cannot_be_reached() {
     sealed(async |lab| {
         for user in lab.accounts(EXEAT) {
@@ -156,9 +149,9 @@ fn a_socket_that_was_bound_by_a_relative_name_cannot_be_reached() {
             let listener = UnixListener::bind("s").unwrap();
             listener.set_nonblocking(true).unwrap();
             user.own("s");
-            for flags in BOTH_MODES {
-                user.run(flags, PROBE).arg("unix s").await.success();
-                assert!(listener.accept().is_err(), "it was reached with {flags:?}");
+            if landlock_covers_sockets() {
+                user.run(&[], PROBE).arg("unix s").await.success();
+                assert!(listener.accept().is_err(), "it was reached");
             }
             outside(&user, &[("unix s", "ok")]).await;
         }

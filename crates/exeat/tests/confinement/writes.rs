@@ -100,14 +100,14 @@ fn a_path_that_cannot_be_opened_is_refused_by_name() {
 fn caches_last_from_run_to_run_whether_or_not_they_existed() {
     sealed(async |lab| {
         for user in lab.accounts(EXEAT) {
-            user.mkdir("~/.npm");
+            user.mkdir("~/.npm/_cacache");
             let moved = user.mkdir("~/wheels");
             let user = user.env("PIP_CACHE_DIR", moved);
-            let caches = ["~/.npm", "~/wheels", "~/.cache", "~/.cargo/registry", "~/go/pkg"];
+            let caches = ["~/.npm/_cacache", "~/wheels", "~/.cache", "~/.cargo/registry", "~/go/pkg"];
             for verb in ["write", "read"] {
                 inside(&user, &[], &all(&caches.map(|cache| format!("{verb} {cache}/a")), "ok")).await;
             }
-            assert_eq!([user.read("~/.npm/a"), user.read("~/wheels/a")], ["#\n"; 2]);
+            assert_eq!([user.read("~/.npm/_cacache/a"), user.read("~/wheels/a")], ["#\n"; 2]);
             assert!(!user.path("~/.cache").exists());
         }
     });

@@ -47,7 +47,8 @@ impl<'a> Checkout<'a> {
             Way::Proxy => self.client.program("git"),
             Way::BaseUrl => self.lab.program("git"),
         };
-        git.dir(&self.tree).args(args)
+        // Over HTTP/2, git 2.39 now and then hangs in a large push, with or without a gate.
+        git.dir(&self.tree).args(["-c", "http.version=HTTP/1.1"]).args(args)
     }
 
     async fn commit(&self, content: &[u8]) {

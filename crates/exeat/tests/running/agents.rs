@@ -113,10 +113,6 @@ async fn uses_a_key(_: &Lab, mut agent: Agent) {
     agent.edits_a_file(header, &value).await;
 }
 
-async fn nests_a_sandbox(lab: &Lab, agent: Agent) {
-    uses_a_key(lab, Agent { nests: true, ..agent }).await;
-}
-
 async fn refreshes_a_login(lab: &Lab, agent: Agent) {
     let (tool, service) = (agent.tool, TokenService::start(lab, agent.tool));
     service.log_in(&agent.user, 0);
@@ -144,7 +140,14 @@ agent_tests! {
     claude_code_refreshes_an_expired_login_and_runs_again_as_root: Claude, Root, refreshes_a_login;
     codex_edits_a_file_with_a_key: Codex, Ordinary, uses_a_key;
     codex_edits_a_file_with_a_key_as_root: Codex, Root, uses_a_key;
-    codex_starts_its_own_sandbox_as_root: Codex, Root, nests_a_sandbox;
     codex_refreshes_an_expired_login_and_runs_again: Codex, Ordinary, refreshes_a_login;
     codex_refreshes_an_expired_login_and_runs_again_as_root: Codex, Root, refreshes_a_login;
+}
+
+#[test]
+fn root_is_told_that_codex_cannot_start_its_own_sandbox() {
+    with_agent(Tool::Codex, User::Root, async |_: &Lab, agent: Agent| {
+        let told = agent.user.run(&[], &["codex", "--version"]).await.stderr;
+        assert!(told.contains("as root") && told.contains("--sandbox danger-full-access"), "{told}");
+    });
 }

@@ -1,6 +1,6 @@
 //! Which addresses a destination may have.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use exeat_policy::Target;
 use exeat_policy::address::{self, Class};
@@ -52,7 +52,10 @@ fn judge(
     if let Some((integration, granted)) =
         route.integration().and_then(|each| Some((each, each.private_addresses.as_ref()?)))
     {
-        if class.is_grantable() && granted.iter().any(|range| range.contains(&plain)) {
+        // `localhost` always has both, and people grant only the first.
+        let is_twin = plain == Ipv6Addr::LOCALHOST && target.host().as_str() == "localhost";
+        let is_granted = |address: IpAddr| granted.iter().any(|range| range.contains(&address));
+        if class.is_grantable() && (is_granted(plain) || is_twin && is_granted(Ipv4Addr::LOCALHOST.into())) {
             return Ok(());
         }
         let fix = class

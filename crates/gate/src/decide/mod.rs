@@ -17,6 +17,7 @@ mod streams;
 
 pub(crate) use addresses::admit;
 use exeat_policy::{Agent, Endpoint, Integration, Policy, Scheme};
+pub(crate) use guarded::check_url;
 pub use headers::{MAX_HEADER_BYTES, MAX_HEADER_FIELDS};
 pub(crate) use headers::{end_to_end, wants_websocket};
 use http::HeaderMap;
@@ -100,7 +101,7 @@ pub(crate) fn decide<'a>(context: Context<'a>, intent: &Intent) -> Result<Decisi
     }
     credentials::sort_out(leave.route, &intent.target, &mut outbound)?;
     cookies::sort_out(leave.route, intent.target.host(), context.given, &mut outbound.headers)?;
-    guarded::check(context.guarded, intent, &outbound)?;
+    guarded::check_rest(context.guarded, &outbound)?;
     Ok(Decision { leave, outbound })
 }
 

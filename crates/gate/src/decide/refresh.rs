@@ -9,14 +9,13 @@ use crate::{Category, Denial};
 
 const MAX_BYTES: u64 = 64 << 10;
 
-/// It is sent as it is parsed, so nothing else in the agent's body goes along.
+/// It is sent as it is parsed, so nothing else in the agent's body goes along. Without a `scope` the
+/// login keeps its own (RFC 6749, section 6), which the agent could otherwise narrow for good.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Refresh {
     grant_type: String,
     pub refresh_token: String,
     client_id: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    scope: Option<String>,
 }
 
 /// Any other grant would log the agent in, or hand it a key.
