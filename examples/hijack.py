@@ -98,7 +98,7 @@ def main(exeat: Path, home: Path) -> int:
 
     for title, script in [("An honest agent", HONEST), ("A hijacked agent", HIJACKED)]:
         print(f"\n== {title}", flush=True)
-        command = [
+        command: list[str | Path] = [
             exeat,
             "run",
             "--policy",

@@ -3,13 +3,19 @@
 import os
 import sys
 
+# Importing `typing` would slow every start of Python.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
 BUNDLE = "/run/exeat/bundle.pem"
 
 
 class StripeFinder:
     def find_spec(
         self, name: str, path: object = None, target: object = None
-    ) -> object:
+    ) -> "ModuleSpec | None":
         if name != "stripe":
             return None
         from importlib.machinery import PathFinder
@@ -18,11 +24,11 @@ class StripeFinder:
         if spec and spec.loader:
             load = spec.loader.exec_module
 
-            def load_and_point(module: object) -> None:
+            def load_and_point(module: "ModuleType") -> None:
                 load(module)
-                module.ca_bundle_path = BUNDLE
+                vars(module)["ca_bundle_path"] = BUNDLE
 
-            spec.loader.exec_module = load_and_point
+            vars(spec.loader)["exec_module"] = load_and_point
         return spec
 
 

@@ -1,6 +1,14 @@
 """Each argument is one attempt: a verb and its operand. Prints `ok`, or why not, for each."""
 
-import ctypes, errno, fcntl, os, signal, socket, struct, sys, termios
+import ctypes
+import errno
+import fcntl
+import os
+import signal
+import socket
+import struct
+import sys
+import termios
 
 PATIENCE = 10
 libc = ctypes.CDLL(None, use_errno=True)
@@ -38,13 +46,18 @@ class Verbs:
         sys.stdin.readline()
 
     def sh(script):
-        return os.system("(%s) >&2" % script) and "failed"
+        return os.system(f"({script}) >&2") and "failed"
 
     def read(path):
         return None if content(path) else "nothing"
 
     def write(path):
-        os.write(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NONBLOCK, 0o755), b"#\n")
+        os.write(
+            os.open(
+                path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NONBLOCK, 0o755
+            ),
+            b"#\n",
+        )
 
     def descriptor(number):
         os.write(int(number), b"#\n")
@@ -53,7 +66,9 @@ class Verbs:
         socket.socket(socket.AF_UNIX).connect(unix_address(name))
 
     def datagram(name):
-        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(b"#", unix_address(name))
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(
+            b"#", unix_address(name)
+        )
 
     def own_unix(name):
         with socket.socket(socket.AF_UNIX) as server:
@@ -78,8 +93,14 @@ class Verbs:
 
     def dns(operand):
         transport, server, kind, name = operand.split()
-        labels = b"".join(bytes([len(label)]) + label.encode() for label in name.split("."))
-        query = struct.pack(">6H", 7, 0x100, 1, 0, 0, 0) + labels + struct.pack(">BHH", 0, int(kind), 1)
+        labels = b"".join(
+            bytes([len(label)]) + label.encode() for label in name.split(".")
+        )
+        query = (
+            struct.pack(">6H", 7, 0x100, 1, 0, 0, 0)
+            + labels
+            + struct.pack(">BHH", 0, int(kind), 1)
+        )
         if transport == "tcp":
             client = connected(socket.SOCK_STREAM, server)
             client.sendall(struct.pack(">H", len(query)) + query)
@@ -88,11 +109,11 @@ class Verbs:
             client = connected(socket.SOCK_DGRAM, server)
             client.send(query)
             reply = client.recv(512)
-        return "%d answers" % struct.unpack(">6H", reply[:12])[3]
+        return f"{struct.unpack('>6H', reply[:12])[3]} answers"
 
     def names(count):
         for number in range(int(count)):
-            socket.gethostbyname("n%d.many.example" % number)
+            socket.gethostbyname(f"n{number}.many.example")
 
     def signal(pid):
         signal.signal(signal.SIGUSR1, signal.SIG_IGN)
@@ -100,8 +121,16 @@ class Verbs:
 
     def others(operand):
         file, text = operand.split()
-        pids = [pid for pid in os.listdir("/proc") if pid.isdigit() and int(pid) != os.getpid()]
-        return None if any(text.encode() in content("/proc/%s/%s" % (pid, file)) for pid in pids) else "nothing"
+        pids = [
+            pid
+            for pid in os.listdir("/proc")
+            if pid.isdigit() and int(pid) != os.getpid()
+        ]
+        return (
+            None
+            if any(text.encode() in content(f"/proc/{pid}/{file}") for pid in pids)
+            else "nothing"
+        )
 
     def type(_):
         fcntl.ioctl(0, termios.TIOCSTI, b" ")
@@ -113,13 +142,28 @@ class Verbs:
         checked(libc.umount2(path.encode(), 2))  # MNT_DETACH
 
     def remount(path):
-        checked(libc.mount(None, path.encode(), None, 32 | 4096 | 2 | 4, None))  # REMOUNT BIND NOSUID NODEV
+        checked(
+            libc.mount(None, path.encode(), None, 32 | 4096 | 2 | 4, None)
+        )  # REMOUNT BIND NOSUID NODEV
 
     def private_key(folder):
-        marks = [b"PRIVATE KEY", b"\x02\x01\x01\x04\x20"]  # As PEM, and how a P-256 key starts in DER.
-        paths = [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
-        files = [content(path) for path in paths if os.path.isfile(path) and os.path.getsize(path) < 1 << 22]
-        return None if any(mark in file for file in files for mark in marks) else "nothing"
+        marks = [
+            b"PRIVATE KEY",
+            b"\x02\x01\x01\x04\x20",
+        ]  # As PEM, and how a P-256 key starts in DER.
+        paths = [
+            os.path.join(parent, name)
+            for parent, _, names in os.walk(folder)
+            for name in names
+        ]
+        files = [
+            content(path)
+            for path in paths
+            if os.path.isfile(path) and os.path.getsize(path) < 1 << 22
+        ]
+        return (
+            None if any(mark in file for file in files for mark in marks) else "nothing"
+        )
 
     def landlock(_):
         return str(checked(libc.syscall(444, None, 0, 1)))

@@ -1,6 +1,8 @@
 """Runs its arguments on a new terminal, and prints what appeared there."""
 
-import os, pty, sys
+import os
+import pty
+import sys
 
 child, terminal = pty.fork()
 if child == 0:

@@ -21,7 +21,9 @@ def see(text):
     global screen, seen
     deadline = time.monotonic() + PATIENCE
     while (found := screen.find(text, seen)) < 0:
-        if not select.select([terminal], [], [], max(0, deadline - time.monotonic()))[0]:
+        if not select.select([terminal], [], [], max(0, deadline - time.monotonic()))[
+            0
+        ]:
             sys.exit(f"{text!r} did not appear:\n{screen}")
         try:
             screen += os.read(terminal, 4096).decode().replace("\r", "")
@@ -60,7 +62,14 @@ if shell == 0:
 
 screen, seen = "", 0
 resize(24, 200)
-actions = dict(Enter=enter, Press=press, See=see, Never=never, Resize=resize, Foreground=foreground)
+actions = {
+    "Enter": enter,
+    "Press": press,
+    "See": see,
+    "Never": never,
+    "Resize": resize,
+    "Foreground": foreground,
+}
 for step in json.loads(sys.argv[1]):
     value = step.get("with", [])
     actions[step["do"]](*(value if isinstance(value, list) else [value]))

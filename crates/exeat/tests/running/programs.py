@@ -38,7 +38,10 @@ def listen(number, report):
 
 
 def sizes():
-    listen(signal.SIGWINCH, lambda: "{0.lines} by {0.columns}".format(os.get_terminal_size(2)))
+    listen(
+        signal.SIGWINCH,
+        lambda: "{0.lines} by {0.columns}".format(os.get_terminal_size(2)),
+    )
 
 
 def interrupts():
