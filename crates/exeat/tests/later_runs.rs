@@ -139,3 +139,67 @@ fn a_bound_key_is_in_no_setting_and_no_variable_under_any_other_name() {
         }
     });
 }
+
+#[test]
+fn a_link_in_a_cache_or_in_place_of_the_trust_file_opens_nothing() {
+    sealed(async |lab| {
+        for account in lab.accounts(EXEAT) {
+            account.write("~/.ssh/id", "madeup");
+            account.mkdir("~/.cache/huggingface");
+            let [trust, bin, models] =
+                ["roots.pem", "~/.cache/venv/bin", "~/.cache/models"].map(|name| account.path(name));
+            let outside = account.write(account.folder.join("outside/bin/secret"), "madeup");
+            let plant = format!(
+                "ln -s ~/.ssh/id roots.pem; ln -s ~/.ssh ~/.cache/models; ln -s {} ~/.cache/venv; ln -s /proc/x ~/.cache/huggingface/token",
+                account.folder.join("outside").display()
+            );
+            account.sh(&[], &plant).await.success();
+
+            let account = account.env("SSL_CERT_FILE", trust).on_path(bin);
+            let search = format!("grep -ls madeup /run/exeat/* {}; cat /proc/1/cmdline", outside.display());
+            assert!(account.sh(&[], &search).await.success().starts_with("exeat\0--sandbox-helper"));
+            let refused = account.sh(&["--read", models.to_str().unwrap()], "true").await;
+            assert!(refused.exits(125).is_empty() && refused.stderr.contains("link"), "{}", refused.stderr);
+        }
+    });
+}
+
+#[test]
+fn linked_trees_keep_their_pointers_and_are_not_pruned() {
+    let set_up = "git init -q; git -c user.name=a -c user.email=a@b.example commit -q --allow-empty -m first
+        git worktree add -q .trees/near; git worktree add -q ../far";
+    sealed(async |lab| {
+        for account in lab.accounts(EXEAT) {
+            account.bare(&["sh", "-c", set_up]).await.success();
+            account.sh(&[], "git worktree prune; echo > .trees/near/.git").await.exits(2);
+            assert!(account.path(".git/worktrees/far/index").exists());
+        }
+    });
+}
+
+#[test]
+fn ordinary_links_and_variables_do_not_get_in_the_way() {
+    let variables = [
+        ("CI_COMMIT_TITLE", "fix(auth): handle the empty case"),
+        ("BRANCH", "sk-1234-fix-login-page-bug"),
+        ("CACHE_KEY", "linux-main"),
+        ("NEXT_PUBLIC_MAPS_KEY", "shown-to-all"),
+    ];
+    sealed(async |lab| {
+        for account in lab.accounts(EXEAT) {
+            account.link("~/.bash_history", "/dev/null");
+            account.write("~/dotfiles/codex/config.toml", "model = 'a'");
+            account.link("~/.codex", "~/dotfiles/codex");
+            account.write("account.json", "madeup");
+            let account = variables.iter().fold(account, |account, (name, value)| account.env(name, value));
+            let account = account.env("GOOGLE_APPLICATION_CREDENTIALS", "account.json");
+            let output = account.sh(&[], "cat ~/.codex/config.toml account.json").await;
+            assert_eq!(output.success(), "model = 'a'");
+            assert!(
+                output.stderr.starts_with("exeat: withheld GOOGLE_APPLICATION_CREDENTIALS;"),
+                "{}",
+                output.stderr
+            );
+        }
+    });
+}

@@ -10,7 +10,7 @@ use exeat_sandbox::Mount;
 use super::environment::{Environment, holds_secret};
 use super::home::{self, Home};
 use super::layout::Layout;
-use super::view::Reach;
+use super::view::{Reach, is_kernels};
 use super::way::{Way, real_entry};
 
 /// No file of settings is larger.
@@ -37,9 +37,7 @@ pub fn settings(layout: &mut Layout<'_>, environment: &Environment) {
         assignments.iter().map(|path| (path, true)).chain(others.iter().map(|path| (path, false)))
     {
         let way = Way::to(path);
-        if layout.named.iter().any(|(named, _)| *named == way.end)
-            || ["/proc", "/sys", "/dev"].iter().any(|folder| way.end.starts_with(folder))
-        {
+        if layout.named.iter().any(|(named, _)| *named == way.end) || is_kernels(&way.end) {
             continue;
         }
         let Some(text) = read(&way.end) else {

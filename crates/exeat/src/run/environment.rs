@@ -104,6 +104,9 @@ const HARMLESS_ENDINGS: &[&str] = &[
     "HELPER",
 ];
 
+/// Before `KEY`, these make it a name to look something up by.
+const NOT_SECRET_KEYS: &[&str] = &["CACHE", "STEP", "PROJECT", "GROUP", "PARTITION", "SORT", "PUBLISHABLE"];
+
 const KEY_PREFIXES: &[&str] = &[
     "sk-",
     "sk_live_",
@@ -182,13 +185,11 @@ impl Environment {
                 || DROPPED_PREFIXES.iter().any(|start| label.starts_with(start))
             {
                 continue;
-            } else if has_key || holds_secret(&label, &text) || names_secret_file(&label, &text) {
-                match names_secret_file(&label, &text) {
-                    true => made.secret_files.push(text.into()),
-                    false if text.len() >= MIN_REPLACED => {
-                        made.stand_ins.push((text, catalog::placeholder("", 0)))
-                    }
-                    false => {}
+            } else if has_key || holds_secret(&label, &text) || secret_files(&label, &text).next().is_some() {
+                let known = made.secret_files.len();
+                made.secret_files.extend(secret_files(&label, &text));
+                if made.secret_files.len() == known && text.len() >= MIN_REPLACED {
+                    made.stand_ins.push((text, catalog::placeholder("", 0)));
                 }
                 withheld.push(printable(&label));
                 continue;
@@ -214,13 +215,17 @@ pub fn holds_secret(name: &str, value: &str) -> bool {
     let has_key_shape = |word: &str| {
         word.len() >= 20
             && KEY_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+            && has_long_run(word)
             && !is_placeholder(word)
     };
     // As in a connection string, a query or a list of headers.
     let mut pairs = value.split([';', '&', '?', ',']).filter_map(|pair| pair.split_once(['=', ':']));
     let is_secret_pair = |(name, value): (&str, &str)| {
         let name = name.trim().rsplit([' ', '/']).next().unwrap_or_default();
-        value.len() >= MIN_GUARDED && (is_secret_by_name(name, value.trim()) || name.ends_with("Key"))
+        // Prose, such as a commit's title, has colons too.
+        value.len() >= MIN_GUARDED
+            && value.split_whitespace().count() <= 2
+            && (is_secret_by_name(name, value.trim()) || name.ends_with("Key"))
     };
     is_secret_by_name(name, value)
         || value.contains("PRIVATE KEY-----")
@@ -228,6 +233,11 @@ pub fn holds_secret(name: &str, value: &str) -> bool {
         || !value.starts_with('/')
             && (value.split([' ', '=', ':', ',', ';', '"', '@', '/']).any(has_key_shape)
                 || pairs.any(is_secret_pair))
+}
+
+/// A key has a long stretch with no separator in it, and a branch's name has not.
+fn has_long_run(word: &str) -> bool {
+    word.split(['-', '_', '.']).any(|part| part.len() >= 12)
 }
 
 fn is_secret_by_name(name: &str, value: &str) -> bool {
@@ -241,8 +251,9 @@ fn is_placeholder(value: &str) -> bool {
     value.trim_end_matches('0').ends_with(PLACEHOLDER_MARK)
 }
 
-fn names_secret_file(name: &str, value: &str) -> bool {
-    is_secret_name(name) && value.starts_with('/') && Path::new(value).is_file()
+fn secret_files(name: &str, value: &str) -> impl Iterator<Item = PathBuf> {
+    let paths = is_secret_name(name).then(|| env::split_paths(value)).into_iter().flatten();
+    paths.filter(|path| path.is_file()).flat_map(std::path::absolute)
 }
 
 fn is_secret_name(name: &str) -> bool {
@@ -254,7 +265,13 @@ fn is_secret_name(name: &str) -> bool {
     // A webhook's URL is its secret. git takes the names of settings in `GIT_CONFIG_KEY_n`.
     let is_harmless =
         words.last().is_some_and(|last| HARMLESS_ENDINGS.contains(last)) && !words.contains(&"WEBHOOK");
-    words.iter().any(is_secret) && !is_harmless && name != "PWD" && !name.starts_with("GIT_CONFIG_KEY_")
+    let is_public = words.contains(&"PUBLIC")
+        || words.array_windows().any(|[what, key]| *key == "KEY" && NOT_SECRET_KEYS.contains(what));
+    words.iter().any(is_secret)
+        && !is_harmless
+        && !is_public
+        && name != "PWD"
+        && !name.starts_with("GIT_CONFIG_KEY_")
 }
 
 fn url_password(text: &str) -> Option<&str> {

@@ -4,6 +4,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use super::way::real;
+
 /// Tools may add entries here, which vanish with the run. Those that exist are read-only.
 pub const OPEN: &[&str] =
     &[".config", ".local/share", ".local/state", ".cargo", ".gradle", ".m2", ".npm", "go"];
@@ -224,6 +226,8 @@ const MOVED_BY: &[(&str, &str)] = &[
     ("go", "GOPATH"),
 ];
 
+const SYSTEM_FOLDERS: &[&str] = &["/etc", "/usr/bin", "/usr/lib", "/run", "/nix", "/dev"];
+
 pub struct Home(pub Option<PathBuf>);
 
 impl Home {
@@ -238,6 +242,18 @@ impl Home {
             Some(path_in(variable)?.components().chain(rest.components()).collect())
         });
         moved.or_else(|| self.usual(name))
+    }
+
+    /// Whether no run, in any tree, can have made this link.
+    pub fn trusts(&self, link: &Path) -> bool {
+        let Some(folder) = link.parent() else { return true };
+        SYSTEM_FOLDERS.iter().any(|system| folder.starts_with(system))
+            || ["/", "/tmp", "/var"].iter().any(|shallow| folder == Path::new(shallow))
+            || self.0.as_ref().is_some_and(|home| home.starts_with(folder))
+            || [OPEN, PRIVATE, &[".local"]]
+                .concat()
+                .into_iter()
+                .any(|name| self.locate(name).is_some_and(|ours| real(&ours) == folder))
     }
 
     /// Where it is when no variable has moved it.

@@ -24,7 +24,8 @@ pub struct Watch {
     _stand_ins: Vec<StandIn>,
 }
 
-pub fn protect(layout: &mut Layout<'_>) -> Watch {
+/// `extra_roots` is among them, as it decides whom a later gate takes for an integration.
+pub fn protect(layout: &mut Layout<'_>, extra_roots: Option<&Path>) -> Watch {
     let (home, root) = (layout.home, layout.tree.root.clone());
     let is_writable = layout.view.reach(&root) == Reach::Write;
     let below = if is_writable { layout.tree.hidden_below() } else { Vec::new() };
@@ -52,8 +53,10 @@ pub fn protect(layout: &mut Layout<'_>) -> Watch {
         .chain(settings_in(&root))
         .chain(settings_in(layout.folder));
 
+    let roots = extra_roots.into_iter().flat_map(std::path::absolute).chain(home::path_in("SSL_CERT_FILE"));
+
     let (mut absent, mut stand_ins) = (Vec::new(), Vec::new());
-    for path in all.chain(in_packages).chain(of_git).chain(env::current_exe()) {
+    for path in all.chain(in_packages).chain(of_git).chain(env::current_exe()).chain(roots) {
         if path.ends_with("commondir") && layout.view.reach(&real_entry(&path)) == Reach::Write {
             stand_ins.extend(StandIn::place(&path));
         }

@@ -12,7 +12,7 @@ use exeat_store::StateFolder;
 use super::home::{self, Home, path_in};
 use super::repository::WorkingTree;
 use super::view::{Reach, View};
-use super::way::{Way, real};
+use super::way::{Way, real, real_entry};
 use crate::commands::run::Args;
 use crate::terminal::{notice, printable};
 
@@ -41,8 +41,8 @@ impl<'a> Layout<'a> {
                 || PRIVATE_FOLDERS.iter().any(|each| root == Path::new(each))
                 || home.0.as_ref().is_some_and(|home| home.starts_with(root))
         };
-        let writable = (!is_too_wide(&tree.root)).then_some(&tree.root);
-        let named = named.map(|(path, access)| name(path, access, writable)).collect::<Result<_>>()?;
+
+        let named = named.map(|(path, access)| name(path, access, home)).collect::<Result<_>>()?;
         let mut layout = Self { view: View::default(), home, tree, folder, named };
 
         let private: Vec<_> =
@@ -89,7 +89,10 @@ impl<'a> Layout<'a> {
                 continue;
             };
             let way = Way::to(wanted);
-            if way.exists && !self.view.is_doubtful(&way) && !private.contains(&way.end) {
+            if way.exists
+                && way.links.iter().all(|link| self.home.trusts(link))
+                && !private.contains(&way.end)
+            {
                 self.view.restore_way(&way);
                 if self.view.reach(&way.end) == Reach::None {
                     self.view.bind(&way.end, Access::Read);
@@ -121,29 +124,19 @@ impl<'a> Layout<'a> {
             .filter_map(|name| home.locate(name))
             .filter_map(|path| Some((path.clone(), fs::read(path).ok()?)))
         {
-            view.withhold(&path, Some(content));
+            view.withhold(&real_entry(&path), Some(content));
         }
         let moved = home::CACHE_VARIABLES
             .iter()
             .filter_map(|variable| Some((format!("moved/{variable}/"), path_in(variable)?)));
         let kept = home::KEPT.iter().filter_map(|name| Some(((*name).to_owned(), home.locate(name)?)));
-        // No run can have made a link in these. One anywhere else could lead to what must stay read-only.
-        let ours: Vec<_> =
-            located(home::OPEN).chain(located(home::PRIVATE)).map(|(_, folder)| folder).collect();
-        let is_trusted = |folder: &Path| {
-            folder.parent().is_none()
-                || home.0.iter().any(|home| home.starts_with(folder))
-                || ours.iter().any(|each| each == folder)
-        };
         for (name, Way { end: path, links, exists, barrier }) in
             kept.chain(moved).map(|(name, path)| (name, Way::to(&path)))
         {
             let is_wide = home.0.as_ref().is_some_and(|home| home.starts_with(&path));
             if is_wide
                 || barrier.is_some()
-                || !links
-                    .iter()
-                    .all(|link| link.parent().is_some_and(is_trusted) && view.reach(link) != Reach::Write)
+                || !links.iter().all(|link| home.trusts(link) && view.reach(link) != Reach::Write)
             {
                 continue;
             }
@@ -164,8 +157,7 @@ impl<'a> Layout<'a> {
     }
 }
 
-/// `tree` is writable, so a link in it may be an earlier run's.
-fn name(path: &Path, access: Access, tree: Option<&PathBuf>) -> Result<(PathBuf, Access)> {
+fn name(path: &Path, access: Access, home: &Home) -> Result<(PathBuf, Access)> {
     let way = Way::to(&path::absolute(path)?);
     let (real, shown) = (&way.end, path.display());
     ensure!(way.exists, "{shown} cannot be opened to the program, as it does not exist");
@@ -174,8 +166,10 @@ fn name(path: &Path, access: Access, tree: Option<&PathBuf>) -> Result<(PathBuf,
         "{shown} cannot be opened to the program"
     );
     ensure!(
-        tree.is_none_or(|tree| real.starts_with(tree) || !way.links.iter().any(|link| link.starts_with(tree))),
-        "{shown} goes through a link that a program in the working tree could have made; if you mean {}, name that",
+        way.links
+            .iter()
+            .all(|link| home.trusts(link) || link.parent().is_some_and(|folder| real.starts_with(folder))),
+        "{shown} goes through a link that an earlier run could have made; if you mean {}, name that",
         printable(&real.to_string_lossy())
     );
     let is_device = real.starts_with("/dev") && !real.starts_with("/dev/shm");

@@ -48,7 +48,7 @@ pub fn run(args: &Args, common: &Common) -> Result<u8> {
     let authority = Authority::in_memory()?;
     let trust = trust::provide(&mut layout, &authority, args)?;
     secrets::withhold(&mut layout, common, &bound, &mut environment)?;
-    let watch = later::protect(&mut layout);
+    let watch = later::protect(&mut layout, bound.policy.network.extra_roots.as_deref());
     let is_root = rustix::process::geteuid().is_root();
     let wants_nesting = args.program_is("codex");
     let allows_nesting = args.allow_nested_sandbox || wants_nesting && !is_root;

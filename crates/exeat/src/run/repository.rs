@@ -59,13 +59,27 @@ pub fn repositories_round<'a>(folder: &'a Path, home: Option<&'a Path>) -> impl 
 pub fn run_by_git(root: &Path, user_configs: &[PathBuf]) -> Vec<PathBuf> {
     let (entry, mut paths) = (root.join(".git"), Vec::new());
     paths.extend(entry.symlink_metadata().is_ok_and(|found| !found.is_dir()).then(|| entry.clone()));
-    let Some(git) = git_folder(root).or(entry.is_dir().then_some(entry)) else { return paths };
+    let Some(git) =
+        git_folder(root).or_else(|| linked(&entry, "gitdir:")).or(entry.is_dir().then_some(entry))
+    else {
+        return paths;
+    };
     let mut folders = vec![git.clone()];
     ["modules", "worktrees"]
         .iter()
         .for_each(|name| repositories_in(&git.join(name), &mut folders, &mut paths));
     paths.extend(folders.iter().flat_map(|folder| RUN_BY_GIT.iter().map(|name| folder.join(name))));
 
+    for folder in
+        folders.iter().filter(|folder| folder.parent().is_some_and(|parent| parent.ends_with("worktrees")))
+    {
+        // git would prune a linked tree that it cannot see from here, with its index.
+        paths.push(
+            linked(&folder.join("gitdir"), "")
+                .filter(|pointer| pointer.starts_with(root))
+                .unwrap_or(folder.clone()),
+        );
+    }
     // A submodule's own pointer, however deep it is.
     let trees = folders.iter().skip(1).flat_map(|folder| {
         settings(&folder.join("config"), "worktree").into_iter().map(|tree| folder.join(tree))
@@ -75,8 +89,13 @@ pub fn run_by_git(root: &Path, user_configs: &[PathBuf]) -> Vec<PathBuf> {
     let config = git.join("config");
     paths.extend(settings(&config, "path").iter().map(|included| git.join(included)));
     let named = user_configs.iter().chain([&config]).flat_map(|config| settings(config, "hookspath"));
-    for hooks in
-        named.filter(|path| !path.starts_with('~')).map(|path| root.join(path)).chain([git.join("hooks")])
+    for hooks in named
+        .map(|path| {
+            path.strip_prefix("~/")
+                .zip(std::env::home_dir())
+                .map_or(root.join(&path), |(rest, home)| home.join(rest))
+        })
+        .chain([git.join("hooks")])
     {
         // A hook is often a link to a script in the tree.
         paths.extend(
@@ -138,9 +157,6 @@ fn git_folder(root: &Path) -> Option<PathBuf> {
     if entry.symlink_metadata().ok()?.is_dir() {
         return Some(entry);
     }
-    let linked = |file: &Path, prefix: &str| {
-        file.parent()?.join(text_of(file).strip_prefix(prefix)?.trim()).canonicalize().ok()
-    };
     let own = linked(&entry, "gitdir:").filter(|own| !own.starts_with(root) && own.join("HEAD").is_file())?;
     if linked(&own.join("gitdir"), "").is_some_and(|back| back == entry) {
         let common = own.parent().filter(|folder| folder.ends_with("worktrees"))?.parent()?;
@@ -148,6 +164,15 @@ fn git_folder(root: &Path) -> Option<PathBuf> {
     }
     let points_back = |tree: &String| own.join(tree).canonicalize().is_ok_and(|tree| tree == root);
     settings(&own.join("config"), "worktree").iter().any(points_back).then_some(own)
+}
+
+/// What a file of git's points at.
+fn linked(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let target = text_of(file)
+        .strip_prefix(prefix)
+        .map(|target| target.trim().to_owned())
+        .filter(|target| !target.is_empty())?;
+    file.parent()?.join(target).canonicalize().ok()
 }
 
 /// A submodule's name may have slashes, and it may have submodules. What cannot be listed is protected whole.

@@ -16,6 +16,7 @@ use super::view::Reach;
 use super::way::{Mounts, Way, real, real_entry};
 use super::{censor, home};
 use crate::places::Common;
+use crate::terminal::notice;
 
 pub fn withhold(
     layout: &mut Layout<'_>,
@@ -28,7 +29,13 @@ pub fn withhold(
     let shown: Vec<_> =
         layout.named.iter().filter(|(path, _)| layout.view.reach(path) != Reach::None).cloned().collect();
     for store in stores.chain(environment.secret_files.iter().cloned()) {
-        remove(layout, &mounts, &store);
+        // Where a link of the program's leads is no key store, and must not steer the view.
+        let way = Way::to(&store);
+        if layout.view.is_doubtful(&way) && !way.end.is_file() {
+            layout.view.fix_way(&way);
+        } else {
+            remove(layout, &mounts, &store);
+        }
     }
     for (path, access) in shown {
         if layout.view.reach(&path) == Reach::None && !layout.view.is_scratch(&path) {
@@ -54,6 +61,12 @@ pub fn withhold(
             "the working directory is inside {}, which the program may not see",
             path.display()
         );
+        if layout.tree.git.is_some() && real(&path).starts_with(&layout.tree.root) && path.is_file() {
+            notice(format_args!(
+                "{} looks empty inside; if git tracks it, do not commit that, nor count on its being secret",
+                path.display()
+            ));
+        }
         remove(layout, &mounts, &path);
         // A cover comes off when its file is replaced from outside. One on the folder stays.
         let folder = real(&path)

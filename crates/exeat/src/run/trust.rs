@@ -68,11 +68,8 @@ pub fn provide(
     let (folder, home) = (layout.folder, layout.home);
     let ca = authority.pem.as_bytes();
     // The system's roots stay, for plain TCP services that bring their own TLS.
-    let system = env::var_os("SSL_CERT_FILE")
-        .map(PathBuf::from)
-        .into_iter()
-        .chain(SYSTEM_BUNDLES.iter().map(PathBuf::from));
-    let bundle = [ca, &system.into_iter().find_map(|path| fs::read(path).ok()).unwrap_or_default()].concat();
+    let bundle =
+        [ca, &SYSTEM_BUNDLES.iter().find_map(|path| fs::read(path).ok()).unwrap_or_default()].concat();
     let java_store = java_store(&CertificateDer::pem_slice_iter(&bundle).flatten().collect::<Vec<_>>());
 
     let folders = program_folders(args);

@@ -22,6 +22,11 @@ pub enum Reach {
     Write,
 }
 
+/// The sandbox has its own of these, or no file of the user's in them.
+pub fn is_kernels(path: &Path) -> bool {
+    ["/proc", "/sys", "/dev"].iter().any(|folder| path.starts_with(folder))
+}
+
 impl View {
     pub fn reach(&self, path: &Path) -> Reach {
         let rule = path
@@ -55,7 +60,7 @@ impl View {
     /// Makes a folder in memory that holds the real one's entries, read-only. Entries can then be
     /// added to it or left out, with no change to the real one.
     pub fn open_up(&mut self, folder: &Path, sealed: bool) {
-        if self.reach(folder) == Reach::Write {
+        if self.reach(folder) == Reach::Write || is_kernels(folder) {
             return;
         }
         self.set(folder, Mount::Scratch { sealed });
@@ -96,7 +101,7 @@ impl View {
 
     /// Takes a secret out of the view, or shows `content` in its place.
     pub fn withhold(&mut self, path: &Path, content: Option<Vec<u8>>) {
-        let Some(folder) = path.parent() else { return };
+        let Some(folder) = path.parent().filter(|_| !is_kernels(path)) else { return };
         let (mut reach, is_there) = (self.reach(folder), path.symlink_metadata().is_ok());
         // One that does not exist yet may be made during the run.
         let can_be_left_out = reach == Reach::Read && folder.is_dir();
