@@ -13,7 +13,11 @@ macro_rules! forward_writes {
             cx: &mut Context<'_>,
             bufs: &[IoSlice<'_>],
         ) -> Poll<io::Result<usize>> {
-            Pin::new(&mut self.$field).poll_write_vectored(cx, bufs)
+            match bufs {
+                // On a socket that is `send`, which skips the file layer that `writev` goes through.
+                [only] => Pin::new(&mut self.$field).poll_write(cx, only),
+                _ => Pin::new(&mut self.$field).poll_write_vectored(cx, bufs),
+            }
         }
 
         fn is_write_vectored(&self) -> bool {

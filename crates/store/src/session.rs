@@ -46,7 +46,8 @@ impl<'a> Token<'a> {
 
     /// The first thing in `text` that has a token's shape.
     pub fn find(text: &'a str) -> Option<Self> {
-        text.match_indices(Self::PREFIX).find_map(|(start, _)| {
+        let long_enough = Some(text).filter(|text| text.len() >= Self::PREFIX.len() + Self::DIGITS)?;
+        long_enough.match_indices(Self::PREFIX).find_map(|(start, _)| {
             let token = text.get(start..start + Self::PREFIX.len() + Self::DIGITS)?;
             token.bytes().skip(Self::PREFIX.len()).all(|b| b.is_ascii_hexdigit()).then_some(Self(token))
         })

@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use exeat_gate::{BodyError, Category, Denial, MAX_HEADER_BYTES, MAX_HEADER_FIELDS, Reply};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use http::{Method, Request, Response, StatusCode};
 use http_body::{Body, Frame, SizeHint};
 use hyper::body::Incoming;
@@ -102,11 +104,13 @@ async fn drive<C: Future<Output = hyper::Result<()>>>(
     mut connection: Pin<&mut C>,
     wind_down: impl FnOnce(Pin<&mut C>),
 ) -> hyper::Result<()> {
+    // In a set of its own this is polled only when it is woken, and not with every request.
+    let mut interrupted =
+        FuturesUnordered::from_iter([server.gate.draining.run_until_cancelled(activity.expired())]);
     let is_draining = tokio::select! {
         biased;
         ended = connection.as_mut() => return ended,
-        () = server.gate.draining.cancelled() => true,
-        () = activity.expired() => false,
+        expired = interrupted.next() => expired.flatten().is_none(),
     };
     wind_down(connection.as_mut());
     // A client that is not reading never acknowledges the goodbye.

@@ -79,6 +79,9 @@ fn headers(names: KeyNames<'_>, outbound: &mut Outbound) -> Result<(), Denial> {
 /// A browser cannot set headers on a WebSocket, so some services take a key as a subprotocol.
 fn subprotocols(names: KeyNames<'_>, outbound: &mut Outbound) -> Result<(), Denial> {
     let name = header::SEC_WEBSOCKET_PROTOCOL;
+    if !outbound.headers.contains_key(&name) {
+        return Ok(());
+    }
     let offered =
         outbound.headers.get_all(&name).iter().flat_map(|value| value.as_bytes().split(|&b| b == b','));
     let kept: Vec<_> = offered.map(<[u8]>::trim_ascii).filter(|protocol| !is_placeholder(protocol)).collect();

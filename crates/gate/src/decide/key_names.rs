@@ -90,6 +90,12 @@ pub struct KeyNames<'a> {
 
 impl KeyNames<'_> {
     pub fn is_header(self, name: &str) -> bool {
+        if self.endpoint.slots.iter().filter_map(Slot::header).any(|slot| slot == name) {
+            return true;
+        }
+        if is_ordinary_header(name) {
+            return false;
+        }
         let short = squeezed(name);
         let holds = |words: &[&str]| words.iter().any(|word| short.contains(word));
         let is_harmless = || {
@@ -105,7 +111,7 @@ impl KeyNames<'_> {
                 || self.fields().any(|field| matches!(field, KeyField::Header(known) if same(known, &short)));
         let looks_so =
             || holds(UNMISTAKABLE) || HEADER_ENDINGS.iter().any(|end| short.ends_with(end)) && !is_harmless();
-        is_declared || !is_ordinary_header(name) && looks_so() && !self.is_excused(name)
+        is_declared || looks_so() && !self.is_excused(name)
     }
 
     pub fn is_parameter(self, name: &str, value: &str) -> bool {

@@ -57,7 +57,7 @@ impl Echoes {
     }
 
     pub fn is_in(&self, text: &[u8]) -> bool {
-        self.0.iter().any(|(finder, _)| finder.find(text).is_some())
+        self.0.iter().any(|(finder, _)| finder.needle().len() <= text.len() && finder.find(text).is_some())
     }
 
     /// For names, whose case is lost on the way.
@@ -72,6 +72,9 @@ impl Echoes {
 
     /// Copies `bytes` only if there is something to replace. Adds the echoes found to `count`.
     pub fn replace(&self, mut bytes: Bytes, count: &mut u64) -> Bytes {
+        if !self.is_in(&bytes) {
+            return bytes;
+        }
         for (finder, replacement) in &self.0 {
             let starts: Vec<_> = finder.find_iter(&bytes).collect();
             if !starts.is_empty() {
