@@ -19,6 +19,9 @@ use crate::record::{Recorder, Subject};
 use crate::sessions::Sessions;
 use crate::{Category, Denial, LiveSession, Observer};
 
+/// How soon a WebSocket or a TCP relay learns that it is no longer allowed.
+pub(crate) const RECHECK: Duration = Duration::from_secs(1);
+
 const REFRESH_GRACE: Duration = Duration::from_secs(15);
 
 pub struct Gate {

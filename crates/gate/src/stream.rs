@@ -1,7 +1,6 @@
 //! A plain TCP service. It goes through the same steps as a request, but its bytes are only counted.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
 
 use exeat_policy::{Origin, Scheme, Target};
 use tokio::io::{AsyncRead, AsyncWrite, copy_bidirectional};
@@ -9,12 +8,10 @@ use tokio_util::io::{InspectReader, InspectWriter};
 
 use crate::decide::{decide_stream, stream_route};
 use crate::denial::with_causes;
+use crate::gate::RECHECK;
 use crate::permit::Permit;
 use crate::record::{Recorded, Subject};
 use crate::{Caller, Category, Denial, Gate, upstream};
-
-/// How soon an open connection learns that it is no longer allowed.
-const RECHECK: Duration = Duration::from_secs(1);
 
 /// Writes the counts into the outcome, even when the relay is dropped in mid-stream.
 struct Counted {

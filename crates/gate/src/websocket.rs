@@ -15,15 +15,13 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message};
 
+use crate::gate::RECHECK;
 use crate::record::Recorded;
 use crate::response::{Echoes, Reply, Screened, Scrubber};
 use crate::{Category, Denial};
 
 const MAX_MESSAGE: usize = 64 << 20;
 const READ_BUFFER: usize = 16 << 10;
-
-/// How soon a quiet socket learns that it is no longer allowed.
-const RECHECK: Duration = Duration::from_secs(1);
 
 /// For the other side's answer to a close.
 const GOODBYE: Duration = Duration::from_secs(2);

@@ -244,12 +244,17 @@ impl Home {
         moved.or_else(|| self.usual(name))
     }
 
+    /// Whether the home folder is this one, or below it.
+    pub fn is_within(&self, folder: &Path) -> bool {
+        self.0.as_ref().is_some_and(|home| home.starts_with(folder))
+    }
+
     /// Whether no run, in any tree, can have made this link.
     pub fn trusts(&self, link: &Path) -> bool {
         let Some(folder) = link.parent() else { return true };
         SYSTEM_FOLDERS.iter().any(|system| folder.starts_with(system))
             || ["/", "/tmp", "/var"].iter().any(|shallow| folder == Path::new(shallow))
-            || self.0.as_ref().is_some_and(|home| home.starts_with(folder))
+            || self.is_within(folder)
             || [OPEN, PRIVATE, &[".local"]]
                 .concat()
                 .into_iter()

@@ -11,7 +11,7 @@ use exeat_sandbox::Access;
 use super::commondir::StandIn;
 use super::home;
 use super::layout::Layout;
-use super::repository::{WorkingTree, run_by_git, runs_nothing};
+use super::repository::{hidden_below, run_by_git, runs_nothing};
 use super::view::Reach;
 use super::way::{Way, real_entry};
 use crate::terminal::{notice, printable};
@@ -20,7 +20,7 @@ pub struct Watch {
     /// Each with no link in it, and with the outermost folder of it that the program can write.
     absent: Vec<(PathBuf, PathBuf)>,
     /// The tree, if it is writable, and the repositories that it had.
-    repositories: Option<(WorkingTree, Vec<PathBuf>)>,
+    repositories: Option<(PathBuf, Vec<PathBuf>)>,
     _stand_ins: Vec<StandIn>,
 }
 
@@ -28,7 +28,7 @@ pub struct Watch {
 pub fn protect(layout: &mut Layout<'_>, extra_roots: Option<&Path>) -> Watch {
     let (home, root) = (layout.home, layout.tree.root.clone());
     let is_writable = layout.view.reach(&root) == Reach::Write;
-    let below = if is_writable { layout.tree.hidden_below() } else { Vec::new() };
+    let below = if is_writable { hidden_below(&root) } else { Vec::new() };
     let repositories = repositories(&root, &below);
 
     let in_home = [home::START_UP, home::RUNS_LATER, home::SHOWN, home::COPIED]
@@ -70,11 +70,7 @@ pub fn protect(layout: &mut Layout<'_>, extra_roots: Option<&Path>) -> Watch {
     }
     absent.sort();
     absent.dedup();
-    Watch {
-        _stand_ins: stand_ins,
-        absent,
-        repositories: is_writable.then_some((WorkingTree { root, git: None }, repositories)),
-    }
+    Watch { _stand_ins: stand_ins, absent, repositories: is_writable.then_some((root, repositories)) }
 }
 
 fn repositories(root: &Path, below: &[PathBuf]) -> Vec<PathBuf> {
@@ -90,7 +86,7 @@ impl Watch {
     pub fn finish(self) {
         self.absent.iter().for_each(|(path, base)| set_aside(path, base));
         let Some((tree, known)) = self.repositories else { return };
-        for root in repositories(&tree.root, &tree.hidden_below())
+        for root in repositories(&tree, &hidden_below(&tree))
             .iter()
             .filter(|root| !known.contains(root) && !runs_nothing(root))
         {

@@ -39,7 +39,7 @@ impl<'a> Layout<'a> {
         let is_too_wide = |root: &Path| {
             root.parent().is_none()
                 || PRIVATE_FOLDERS.iter().any(|each| root == Path::new(each))
-                || home.0.as_ref().is_some_and(|home| home.starts_with(root))
+                || home.is_within(root)
         };
 
         let named = named.map(|(path, access)| name(path, access, home)).collect::<Result<_>>()?;
@@ -104,14 +104,14 @@ impl<'a> Layout<'a> {
     fn furnish_home(&mut self, state: &StateFolder) -> Result<()> {
         let (view, home) = (&mut self.view, self.home);
         let located =
-            |names: &'static [&str]| names.iter().filter_map(|name| Some((*name, real(&home.locate(name)?))));
+            |names: &'static [&str]| names.iter().filter_map(|name| Some(real(&home.locate(name)?)));
         home.0.iter().for_each(|home| view.open_up(home, true));
-        for (_, folder) in located(home::OPEN) {
+        for folder in located(home::OPEN) {
             if view.make_room(&folder) {
                 view.open_up(&folder, false);
             }
         }
-        for (_, folder) in located(home::PRIVATE) {
+        for folder in located(home::PRIVATE) {
             if view.make_room(&folder) {
                 view.set(&folder, Mount::Scratch { sealed: false });
             }
@@ -133,8 +133,7 @@ impl<'a> Layout<'a> {
         for (name, Way { end: path, links, exists, barrier }) in
             kept.chain(moved).map(|(name, path)| (name, Way::to(&path)))
         {
-            let is_wide = home.0.as_ref().is_some_and(|home| home.starts_with(&path));
-            if is_wide
+            if home.is_within(&path)
                 || barrier.is_some()
                 || !links.iter().all(|link| home.trusts(link) && view.reach(link) != Reach::Write)
             {

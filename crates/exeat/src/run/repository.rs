@@ -27,26 +27,26 @@ impl WorkingTree {
             git: Some(git),
         })
     }
+}
 
-    /// The hidden entries of the folders below the root, nearest first and as far as the search goes.
-    pub fn hidden_below(&self) -> Vec<PathBuf> {
-        let (mut queue, mut found) = (VecDeque::from([(self.root.clone(), 0)]), Vec::new());
-        for _ in 0..SEARCHED_FOLDERS {
-            let Some((folder, depth)) = queue.pop_front() else { break };
-            for entry in folder.read_dir().into_iter().flatten().flatten() {
-                let name = entry.file_name();
-                if name.as_encoded_bytes().starts_with(b".") {
-                    found.extend((depth > 0).then(|| entry.path()));
-                } else if depth < SEARCHED_DEPTH
-                    && entry.file_type().is_ok_and(|kind| kind.is_dir())
-                    && !NOT_SEARCHED.iter().any(|skipped| name == *skipped)
-                {
-                    queue.push_back((entry.path(), depth + 1));
-                }
+/// The hidden entries of the folders below `root`, nearest first and as far as the search goes.
+pub fn hidden_below(root: &Path) -> Vec<PathBuf> {
+    let (mut queue, mut found) = (VecDeque::from([(root.to_owned(), 0)]), Vec::new());
+    for _ in 0..SEARCHED_FOLDERS {
+        let Some((folder, depth)) = queue.pop_front() else { break };
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            if name.as_encoded_bytes().starts_with(b".") {
+                found.extend((depth > 0).then(|| entry.path()));
+            } else if depth < SEARCHED_DEPTH
+                && entry.file_type().is_ok_and(|kind| kind.is_dir())
+                && !NOT_SEARCHED.iter().any(|skipped| name == *skipped)
+            {
+                queue.push_back((entry.path(), depth + 1));
             }
         }
-        found
     }
+    found
 }
 
 pub fn repositories_round<'a>(folder: &'a Path, home: Option<&'a Path>) -> impl Iterator<Item = &'a Path> {

@@ -10,7 +10,6 @@ use serde_json::{Map, Value};
 
 use super::bindings::Bound;
 use super::environment::Environment;
-
 use super::layout::Layout;
 use super::view::Reach;
 use super::way::{Mounts, Way, real, real_entry};
@@ -34,7 +33,7 @@ pub fn withhold(
         if layout.view.is_doubtful(&way) && !way.end.is_file() {
             layout.view.fix_way(&way);
         } else {
-            remove(layout, &mounts, &store);
+            remove(layout, &mounts, &way);
         }
     }
     for (path, access) in shown {
@@ -47,36 +46,32 @@ pub fn withhold(
     hide_sockets(layout);
 
     // No option brings these back.
-    let (state, keys): (_, Vec<_>) = (
-        common.state()?,
-        bound.key_files.iter().flat_map(std::path::absolute).map(|path| real(&path)).collect(),
-    );
+    let state = common.state()?;
     fs::create_dir_all(state.path())?;
+    let keys: Vec<_> = bound.key_files.iter().flat_map(std::path::absolute).map(|path| real(&path)).collect();
     for path in
         [state.path().into()].into_iter().chain(common.policy_file()).chain(bound.key_files.iter().cloned())
     {
         let path = std::path::absolute::<PathBuf>(path)?;
+        let way = Way::to(&path);
         ensure!(
-            !layout.folder.starts_with(real(&path)),
+            !layout.folder.starts_with(&way.end),
             "the working directory is inside {}, which the program may not see",
             path.display()
         );
-        if layout.tree.git.is_some() && real(&path).starts_with(&layout.tree.root) && path.is_file() {
+        if layout.tree.git.is_some() && way.end.starts_with(&layout.tree.root) && path.is_file() {
             notice(format_args!(
                 "{} looks empty inside; if git tracks it, do not commit that, nor count on its being secret",
                 path.display()
             ));
         }
-        remove(layout, &mounts, &path);
+        remove(layout, &mounts, &way);
         // A cover comes off when its file is replaced from outside. One on the folder stays.
-        let folder = real(&path)
-            .parent()
-            .map(PathBuf::from)
-            .filter(|folder| layout.view.reach(folder) == Reach::Write);
+        let folder = way.end.parent().filter(|folder| layout.view.reach(folder) == Reach::Write);
         if let Some(folder) =
             folder.filter(|folder| !layout.folder.starts_with(folder) && holds_only(folder, &keys))
         {
-            layout.view.withhold(&folder, None);
+            layout.view.withhold(folder, None);
         }
     }
     for (path, stand_in) in &bound.stand_ins {
@@ -92,17 +87,16 @@ fn holds_only(folder: &Path, keys: &[PathBuf]) -> bool {
 }
 
 /// Under each of its names, and with what the links in it lead to, as a dotfile manager leaves them.
-fn remove(layout: &mut Layout<'_>, mounts: &Mounts, path: &Path) {
-    let way = Way::to(path);
-    layout.view.fix_way(&way);
+fn remove(layout: &mut Layout<'_>, mounts: &Mounts, way: &Way) {
+    layout.view.fix_way(way);
     if !way.exists {
         return layout.view.withhold(&way.end, None);
     }
-    let entries = path.read_dir().into_iter().flatten().flatten();
+    let entries = way.end.read_dir().into_iter().flatten().flatten();
     let linked = entries
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()))
         .map(|entry| real(&entry.path()));
-    for path in linked.filter(|target| target.is_file()).chain([way.end]) {
+    for path in linked.filter(|target| target.is_file()).chain([way.end.clone()]) {
         for path in mounts.aliases(&path).iter().chain([&path]) {
             layout.view.withhold(path, None);
         }
