@@ -203,3 +203,17 @@ fn ordinary_links_and_variables_do_not_get_in_the_way() {
         }
     });
 }
+
+#[test]
+fn a_policy_in_a_tree_in_shared_memory_is_hidden_like_any_other() {
+    sealed(async |lab| {
+        lab.program("mount").args(["--no-mtab", "--types", "tmpfs", "tmpfs", "/dev/shm"]).await.success();
+        for account in lab.accounts(EXEAT).map(Account::without_policy) {
+            let tree = account.mkdir(format!("/dev/shm/{:?}", account.user));
+            account.write(tree.join("policy.yaml"), "agents: {main: {}}");
+            let reading = account.sh(&["--policy", "policy.yaml"], "cat policy.yaml; echo kept > note");
+            assert_eq!(reading.dir(&tree).await.success(), "");
+            assert_eq!(account.read(tree.join("note")), "kept\n");
+        }
+    });
+}

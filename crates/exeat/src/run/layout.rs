@@ -17,7 +17,7 @@ use crate::commands::run::Args;
 use crate::terminal::{notice, printable};
 
 /// Other programs' sockets and temporary files are here, so the program gets its own.
-const PRIVATE_FOLDERS: &[&str] = &["/tmp", "/var/tmp", "/run", "/var/run"];
+const PRIVATE_FOLDERS: &[&str] = &["/tmp", "/var/tmp", "/run", "/var/run", "/dev/shm"];
 
 pub struct Layout<'a> {
     pub view: View,

@@ -22,9 +22,9 @@ pub enum Reach {
     Write,
 }
 
-/// The sandbox has its own of these, or no file of the user's in them.
+/// These hold no file of the user's, apart from shared memory, where a working tree can be.
 pub fn is_kernels(path: &Path) -> bool {
-    ["/proc", "/sys", "/dev"].iter().any(|folder| path.starts_with(folder))
+    ["/proc", "/sys", "/dev"].iter().any(|folder| path.starts_with(folder)) && !path.starts_with("/dev/shm")
 }
 
 impl View {
