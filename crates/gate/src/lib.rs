@@ -75,6 +75,7 @@ pub use intent::{Address, Caller, head_of};
 pub use keys::{key_inputs, key_values};
 pub use login::stand_in_for_login;
 pub use mcp::{GuardedCall, GuardedResult, MAX_MCP_MESSAGE, McpLink, Relayed, ToolUse, WaitingCall};
+pub use model::PromptChecker;
 pub use operator::Operator;
 pub use parent::Obstacle;
 pub use read_ahead::ReadAhead;
@@ -86,7 +87,7 @@ pub use sequence::Mark;
 pub use sessions::LiveSession;
 pub use signals::send_test_alerts;
 pub use store::open_store;
-pub use text::{Inspected, TextScanner};
+pub use text::Inspected;
 pub use wire::Wire;
 
 /// What a streamed body fails with.

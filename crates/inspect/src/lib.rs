@@ -14,6 +14,7 @@ mod finding;
 mod host;
 mod islands;
 mod job;
+mod located;
 mod overlap;
 mod prints;
 mod randomness;
@@ -24,12 +25,14 @@ mod screen;
 mod shadowed;
 mod stream;
 mod sweep;
+mod text;
 mod trigger;
 mod unpack;
 mod unwrap;
 
 pub use finding::{Class, Evidence, Finding, Fingerprint, Rule, Unreadable};
 pub use job::{UNREADABLE, unreadable};
+pub use located::{Located, locate};
 pub use prints::{Full, Learner, Prints, REFUSAL};
 pub use redact::{Cut, Redactor, ends_in_string, masked, redact};
 pub use registered::{
@@ -38,6 +41,7 @@ pub use registered::{
 pub use scanner::{Options, Pattern, Scanner, Settings, Want};
 pub use screen::{Screening, screen};
 pub use shadowed::Shadowed;
+pub use text::TextScanner;
 pub use unpack::{Decoder, Format, decoder};
 
 /// Placeholders and session tokens hold this word, and no real key does.

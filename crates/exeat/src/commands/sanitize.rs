@@ -15,7 +15,8 @@ use crate::terminal::json_line;
 pub fn run(common: &Common) -> Result<Status> {
     let policy = common.policy()?;
     let agent = policy.choose_agent(common.agent.as_deref()).map_err(anyhow::Error::msg)?;
-    let urls = Checker { policy: &policy, agent, scanner: common.scanner(&policy)?, listeners: &[] }.urls();
+    let urls =
+        Checker { policy: &policy, agent, scanner: common.scanner(&policy)?, listeners: &[] }.urls(true);
     let (mut input, mut out) = (io::BufReader::with_capacity(64 << 10, io::stdin()), io::stdout().lock());
     // It goes by a byte-order mark, as Windows PowerShell saves in UTF-16.
     let (mut decoder, mut sanitizer) = (UTF_8.new_decoder(), Sanitizer::default());

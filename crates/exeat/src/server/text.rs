@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use exeat_gate::{Denial, Reply};
-use exeat_inspect::Class;
+use exeat_inspect::{Class, locate};
 use http::{Request, Response, StatusCode};
 use hyper::body::Incoming;
 use serde::Deserialize;
@@ -10,7 +10,6 @@ use serde_json::json;
 
 use super::{Server, answer, api};
 use crate::commands::sanitize;
-use crate::findings::{Shown, shown};
 
 pub const SCAN: &str = "/v1/scan";
 pub const REDACT: &str = "/v1/redact";
@@ -32,8 +31,7 @@ pub async fn inspect(server: &Server, request: Request<Incoming>) -> Result<Resp
     let original = Bytes::copy_from_slice(text.as_bytes());
     let inspected = server.gate.inspect_text(&caller, text, classes, redacts).await?;
     // From a part of a registered value, the agent must not get the fingerprint of the whole.
-    let findings = shown(inspected.findings, &*original).unwrap_or_default().into_iter();
-    let findings: Vec<_> = findings.map(|finding| Shown { fingerprint: None, ..finding }).collect();
+    let findings = locate(&inspected.findings, &*original).unwrap_or_default();
     let body = if redacts {
         json!({"text": inspected.text, "findings": findings})
     } else {

@@ -32,7 +32,7 @@ impl Gate {
 
 impl Checker<'_> {
     /// What a fresh session may load and link to.
-    pub fn urls(&self) -> impl Urls + use<> {
-        self.in_fresh_session(|context| Links::new(context, true))
+    pub fn urls(&self, judges_links: bool) -> impl Urls + Send + Sync + use<> {
+        self.in_fresh_session(|context| Links::new(context, judges_links))
     }
 }

@@ -5,6 +5,7 @@
 //! ```
 
 mod answer;
+mod check;
 mod editor;
 mod history;
 pub(crate) mod hosted;
@@ -16,6 +17,7 @@ mod shape;
 mod vault;
 
 pub(crate) use answer::{Answer, rewritten};
+pub use check::PromptChecker;
 pub(crate) use prompt::inspect;
 pub(crate) use restore::Syntax;
 pub(crate) use vault::Vault;

@@ -7,8 +7,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use exeat_gate::TextScanner;
-use exeat_inspect::{Class, Scanner};
+use exeat_inspect::{Class, Located, Scanner, TextScanner};
 use serde_json::json;
 
 use super::Status;
@@ -26,7 +25,7 @@ pub struct Classes {
 impl Classes {
     pub fn scanner(self, common: &Common) -> Result<TextScanner> {
         let policy = common.policy()?;
-        Ok(TextScanner::new(common.scanner(&policy)?, &policy, self.classes))
+        Ok(TextScanner::new(common.scanner(&policy)?, policy.inspect.excused.clone(), self.classes))
     }
 }
 
@@ -80,8 +79,8 @@ pub fn run(args: Args, common: &Common) -> Result<Status> {
     Ok(Status::of(report.findings.is_empty() && report.unread.is_empty()))
 }
 
-fn readable(Shown { path, line, class, rule, file, fingerprint, .. }: &Shown) -> String {
-    let [path, fingerprint] = [path, fingerprint].map(|text| text.as_deref().unwrap_or_default());
+fn readable(Shown { path, located, fingerprint }: &Shown) -> String {
+    let (path, Located { line, class, rule, file, .. }) = (path.as_deref().unwrap_or_default(), located);
     let inside = file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default();
     format!("{path}:{line}: {} ({rule}){inside}  {fingerprint}", class.as_str())
 }

@@ -12,7 +12,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'
 
 pub fn document(report: &Report) -> Value {
     let rules: BTreeMap<_, _> =
-        report.findings.iter().map(|finding| (&finding.rule, finding.class)).collect();
+        report.findings.iter().map(|finding| (&finding.located.rule, finding.located.class)).collect();
     let rules = rules.into_iter().map(|(rule, class)| {
         json!({"id": rule, "shortDescription": {"text": format!("{} ({rule})", class.as_str())}, "properties": {"tags": ["security", class]}})
     });
@@ -30,7 +30,8 @@ pub fn document(report: &Report) -> Value {
     })
 }
 
-fn result(Shown { path, line, start, end, class, rule, file, fingerprint }: &Shown) -> Value {
+fn result(Shown { path, located, fingerprint }: &Shown) -> Value {
+    let exeat_inspect::Located { line, start, end, class, rule, file, .. } = located;
     let path = path.as_deref().unwrap_or_default();
     let uri = format!(
         "{}{}",

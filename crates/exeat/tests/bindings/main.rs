@@ -1,0 +1,6 @@
+//! The libraries, as programs in each language use them.
+
+#![cfg(test)]
+#![cfg(target_os = "linux")]
+
+const EXEAT: &str = env!("CARGO_BIN_EXE_exeat");
