@@ -3,6 +3,7 @@
 
 #![allow(clippy::disallowed_methods, reason = "the load generator dials the lab's own servers")]
 
+mod bindings;
 mod commands;
 mod console;
 mod content;
@@ -72,6 +73,12 @@ struct Options {
     /// Measure the cost of a shared store alone, which otherwise comes with the commands
     #[arg(long, conflicts_with_all = ["rows", "commands", "scanning", "fetching"])]
     store: bool,
+    /// Time the Python and Node packages alone, which are built and installed for it
+    #[arg(long, conflicts_with_all = ["rows", "commands", "scanning", "fetching"], requires = "packages")]
+    bindings: bool,
+    /// Where those packages are installed
+    #[arg(long, value_name = "DIR", hide = true)]
+    packages: Option<PathBuf>,
     /// HTML and PDF files to fetch, with commas between
     #[arg(long, value_name = "FILES", value_delimiter = ',')]
     pages: Vec<PathBuf>,
@@ -117,6 +124,7 @@ fn main() -> ExitCode {
         && !options.models
         && !options.record
         && !options.store
+        && !options.bindings
     {
         (options.commands, options.scanning, options.fetching, options.models) = (true, true, true, true);
         (options.sanitizing, options.record, options.store) = (true, true, true);
@@ -138,6 +146,9 @@ async fn bench(lab: &Lab, options: &Options) -> Result<()> {
     }
     if options.sanitizing {
         println!("{}", sanitizing::table(&options.corpus)?);
+    }
+    if let Some(packages) = options.packages.as_ref().filter(|_| options.bindings) {
+        println!("{}", bindings::table(lab, packages, &options.corpus).await?);
     }
     if options.fetching {
         println!("{}", fetching::table(lab, &options.exeat, &options.pages).await?);

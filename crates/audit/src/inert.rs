@@ -1,4 +1,4 @@
-//! JSON may hold an agent's words with controls that a terminal obeys.
+//! An agent's words may hold controls that a terminal obeys.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -18,4 +18,16 @@ pub fn inert_json(json: &[u8]) -> Cow<'_, [u8]> {
         }
     }
     inert.into_bytes().into()
+}
+
+/// With whatever could move the cursor, start a line or reverse the text spelt out.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            ' '..='~' => shown.push(c),
+            _ => shown.extend(c.escape_debug()),
+        }
+    }
+    shown
 }

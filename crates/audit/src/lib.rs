@@ -23,7 +23,7 @@ pub use evidence::{Identities, KeyPair, Piece, Recipients, Shelf, Writer};
 pub use files::chains_in;
 pub use filter::Filter;
 pub use fix::{Deed, Fix, Setting};
-pub use inert::inert_json;
+pub use inert::{inert_json, printable};
 pub use log::{EventId, Log, Pending};
 pub use read::{Entry, Line, Reader};
 pub use record::{Found, Kind, Record};

@@ -7,7 +7,6 @@ use exeat_gate::{Caller, Config, Gate, LiveConfig, LiveSession};
 use exeat_store::Grant;
 
 use crate::places::{Common, user};
-use crate::server::keep_up;
 use crate::terminal::{Alarm, notice};
 
 pub struct Local {
@@ -29,7 +28,6 @@ impl Local {
         let agent = current.policy.choose_agent(common.agent.as_deref()).map_err(anyhow::Error::msg)?;
         let gate = Gate::open(config, &state, Vec::new())?;
         gate.observe(Arc::new(Alarm::default()));
-        tokio::spawn(keep_up(gate.clone()));
         let session =
             own_session(&gate, None, Grant { agent: agent.name.clone(), ..Grant::default() }, entrance)?;
         Ok(Self { gate, caller: Caller { session, entrance } })

@@ -5,10 +5,10 @@ mod authority;
 mod certificates;
 mod commands;
 mod findings;
-mod frame;
 mod learn;
 mod local;
 mod mcp;
+mod paging;
 mod places;
 #[cfg(target_os = "linux")]
 mod run;

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use exeat_audit::Record;
+pub use exeat_audit::printable;
 use exeat_gate::{Denial, Obstacle};
 use parking_lot::Mutex;
 
@@ -71,18 +72,6 @@ pub fn alert_notice(record: &Record<'_>) {
             record.reason.as_deref().unwrap_or_default()
         ),
     }));
-}
-
-/// With whatever could move the cursor, start a line or reverse the text spelt out.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            ' '..='~' => shown.push(c),
-            _ => shown.extend(c.escape_debug()),
-        }
-    }
-    shown
 }
 
 pub fn json_line(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {

@@ -1,4 +1,4 @@
-//! A running gate: what its requests share, and its upkeep.
+//! A running gate: what its requests share.
 
 use std::io;
 use std::net::SocketAddr;
@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use exeat_audit::{Log, Pruner, Shelf, Signer};
 use exeat_inspect::Scanner;
-use exeat_pages::Worker;
 use exeat_policy::{Agent, Host, Origin, Scheme, Target};
 use exeat_store::{StateFolder, Store, Token};
 use tokio::sync::Semaphore;
@@ -39,14 +38,16 @@ pub struct Gate {
     config: LiveConfig,
     pub(crate) recorder: Arc<Recorder>,
     pub(crate) shelf: Arc<Shelf>,
-    pruner: parking_lot::Mutex<Pruner>,
+    pub(crate) pruner: parking_lot::Mutex<Pruner>,
     pub(crate) refreshes: TaskTracker,
     pub(crate) tokens: Arc<crate::keys::Tokens>,
     /// A place for each request that waits for a person.
     pub(crate) waiting: Semaphore,
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) buckets: Arc<Buckets>,
-    own: OwnAddresses,
+    pub(crate) own: OwnAddresses,
+    /// The program that reads HTML and PDF, if not this one.
+    pub page_reader: OnceLock<PathBuf>,
     pub(crate) digest_key: [u8; 32],
     pub(crate) spill_folder: PathBuf,
 }
@@ -78,10 +79,12 @@ impl Gate {
             sessions: Sessions::start(store, digest_key).map_err(|error| unusable(&error))?,
             buckets: Arc::default(),
             own,
+            page_reader: OnceLock::new(),
             digest_key,
             spill_folder: state.path().into(),
         });
         gate.recorder.signals.attach(&gate);
+        gate.keep_up();
         if let Some(shared) = gate.store().shared() {
             gate.own.set_store(shared.addresses());
             tokio::spawn(crate::store::report(Arc::downgrade(&gate), shared.clone()));
@@ -131,28 +134,6 @@ impl Gate {
         has_store && !self.recorder.log.is_failing() && !self.draining.is_cancelled()
     }
 
-    /// To be called about once a second, where blocking does no harm. Fails if the record does.
-    pub fn upkeep(&self) -> io::Result<()> {
-        let config = self.config();
-        config.upstream.close_idle();
-        self.own.refresh();
-        if let Some(shared) = self.store().shared() {
-            self.own.set_store(shared.addresses());
-            // The next round makes up for a failure.
-            let _ = self.store().exchange_canaries();
-        }
-        self.recorder.log.set_rotation(config.policy.limits.audit_file);
-        let expired = self.expire_holds();
-        let rotated = self.recorder.log.rotate_by_age(&config.policy.limits.retention);
-        self.recorder.log.checkpoint().and(expired).and(rotated)
-    }
-
-    /// Likewise, but apart from `upkeep`, which must not wait for it.
-    pub fn tend_files(&self) -> io::Result<()> {
-        self.shelf.sync();
-        self.pruner.lock().tend(&self.recorder.log, &self.config().policy.limits.retention)
-    }
-
     /// Seals the record, and gives alerts and events a moment to go out. Nothing is allowed afterwards.
     pub fn close(&self) -> io::Result<()> {
         self.sessions.withdraw();
@@ -190,16 +171,6 @@ impl Gate {
             let denial = Denial::new(Category::ContentBlocked, "the host holds a canary");
             self.refuse(caller.entrance, Some(caller.session.clone()), Some(target), denial);
         }
-    }
-
-    /// This program, which must call `exeat_pages::run_if_worker` first.
-    pub(crate) fn worker(&self) -> Result<Worker, Denial> {
-        // On Linux this name stays good when the file is replaced by an upgrade.
-        let program =
-            if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() };
-        program
-            .map(|program| Worker { program })
-            .map_err(|error| Denial::new(Category::Unavailable, error.to_string()))
     }
 
     pub(crate) fn context<'a>(

@@ -12,7 +12,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> Result<(), Box<dyn Error>> {
     exeat_pages::run_if_worker();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let worker = Worker { program: env::current_exe()? };
+    let worker = Worker::default();
     for path in env::args().skip(1) {
         let bytes = bytes::Bytes::from(fs::read(&path)?);
         let size = bytes.len();

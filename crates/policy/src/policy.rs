@@ -129,7 +129,10 @@ impl Policy {
                 .get(name)
                 .ok_or_else(|| format!("the policy has no agent `{name}`; it has {}", names())),
             (None, Some(only)) if self.agents.len() == 1 => Ok(only),
-            (None, _) => Err(format!("the policy has several agents; choose one with --agent: {}", names())),
+            (None, _) => Err(format!(
+                "the policy has several agents, so name one (--agent, in a command): {}",
+                names()
+            )),
         }
     }
 

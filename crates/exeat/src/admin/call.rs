@@ -20,7 +20,7 @@ use crate::server::answer;
 const MAX_BODY: usize = 64 << 10;
 
 /// Of a name that goes on the record.
-pub const MAX_LABEL: usize = 256;
+const MAX_LABEL: usize = 256;
 
 pub type Answer = Result<Response<Reply>, Refusal>;
 

@@ -17,7 +17,7 @@ use crate::authority::{self, Authority};
 use crate::local::own_session;
 use crate::places::Common;
 use crate::server::tls::{self, Tls};
-use crate::server::{self, Server};
+use crate::server::{self, Callers, Server};
 use crate::terminal::{Alarm, notice};
 
 pub const DEFAULT_LISTEN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 8484);
@@ -83,7 +83,7 @@ async fn serve(args: &Args, common: &Common) -> Result<Arc<Gate>> {
         )
     };
     let shared = common.agent.as_deref().map(share).transpose()?;
-    let server = Server::new(gate.clone(), authority, shared);
+    let server = Server::new(gate.clone(), authority, shared.map_or(Callers::Named, Callers::NamedOr));
     let console = Admin::listen(operators, &args.admin, common, Some(gate.clone()), tls.clone())?;
     let under = if tls.is_some() { ", both under TLS" } else { "" };
     server.listen(agents, tls);

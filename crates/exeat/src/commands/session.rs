@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
+use exeat_gate::{DEFAULT_TTL, NewSession};
 use exeat_store::{Grant, Selection, Session, Whom};
 use serde_json::json;
 
 use super::Status;
-use crate::admin::sessions::{DEFAULT_TTL, NewSession, describe};
+use crate::admin::sessions::describe;
 use crate::places::Common;
 use crate::terminal::{json_line, notice, printable};
 

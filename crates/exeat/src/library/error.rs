@@ -7,7 +7,7 @@ pub enum Error {
     /// The text holds something that cannot be taken out, so none of it is given back.
     #[error("{0}")]
     Unredactable(String),
-    /// The policy, a key that it names or the state folder cannot be used.
+    /// The policy, a key that it names or the state folder cannot be used, or a session cannot be had as asked.
     #[error("{0}")]
     Setup(String),
     /// The messages are not JSON, or there is too much of them.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use super::copies::{Copies, Key};
-use crate::frame::{Paging, framed};
+use crate::paging::Paging;
 
 pub const NAME: &str = "fetch";
 
@@ -123,7 +123,7 @@ fn page(fetched: &Fetched, paging: Paging) -> Result<String, String> {
         return Err(format!("There is nothing at start_index {start}: the text has {total} characters."));
     }
     let (page, next) = paging.cut(text);
-    let mut page = framed(fetched, page);
+    let mut page = fetched.framed(page);
     if let Some(next) = next {
         page += &format!(
             "\nThis page ends at character {next} of {total}. For the next, call fetch again with the same \

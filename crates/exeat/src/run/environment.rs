@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use exeat_policy::{PLACEHOLDER_MARK, ValueSource, catalog};
 
 use super::bindings::Bound;
+use crate::server::capture::API;
 use crate::terminal::{notice, printable};
 
 /// They point at what is outside, or would win over what the sandbox sets. Compared in upper case.
@@ -33,6 +34,8 @@ const DROPPED: &[&str] = &[
     "WAYLAND_DISPLAY",
     "XAUTHORITY",
     "DOCKER_HOST",
+    "EXEAT_URL",
+    "EXEAT_TOKEN",
     "EXEAT_POLICY",
     "EXEAT_STATE",
     "EXEAT_ADMIN_TOKEN_FILE",
@@ -219,6 +222,7 @@ impl Environment {
         }
         made.variables
             .extend(bound.placeholders.iter().map(|(name, placeholder)| (name.into(), placeholder.into())));
+        made.variables.push(("EXEAT_URL".into(), format!("http://{API}").into()));
         if !withheld.is_empty() {
             withheld.sort();
             notice(format_args!("withheld {}; --pass-env lets one in", withheld.join(", ")));

@@ -31,7 +31,7 @@ use crate::authority::Authority;
 use crate::commands::run::Args;
 use crate::places::Common;
 use crate::server::capture::Capture;
-use crate::server::{self, Server};
+use crate::server::{self, Callers, Server};
 use crate::terminal::notice;
 use bindings::Bound;
 use environment::Environment;
@@ -116,7 +116,8 @@ pub fn confine<T>(
         if !protections.landlock && !allows_nesting {
             notice(doctor::WITHOUT_LANDLOCK);
         }
-        let (server, config) = (Server::new(gate.clone(), authority, None), gate.config());
+        let server = Server::new(gate.clone(), authority, Callers::Confined(caller.session.clone()));
+        let config = gate.config();
         let agent = config.policy.choose_agent(Some(&bound.agent)).map_err(anyhow::Error::msg)?;
         let capture = Capture::start(server, sandbox.clone(), caller.clone(), agent, refusals)
             .context("the gate cannot listen in the sandbox")?;

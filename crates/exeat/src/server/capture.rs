@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::os::fd::AsFd;
 use std::sync::Arc;
 
@@ -18,10 +18,13 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
 
 use super::names::{self, Names};
 use super::tunnel::{self, Naming};
-use super::{BACKLOG, Server};
+use super::{BACKLOG, Server, front};
 
 /// Where a resolver looks even if it has no `resolv.conf`.
 pub const NAME_SERVER: Ipv4Addr = Ipv4Addr::LOCALHOST;
+
+/// For the libraries, and the calls under `/v1/`. It leaves 8484 to a gate that the program starts.
+pub const API: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::LOCALHOST, 848);
 
 const WEB_PORTS: [u16; 2] = [443, 80];
 
@@ -70,6 +73,7 @@ impl Capture {
             }
         }
         capture.serve_dns()?;
+        tokio::spawn(capture.server.clone().accept_agents(capture.bind(API.into())?, front::serve));
         for (index, socket) in capture.refusals.iter().enumerate() {
             // To tokio it is a datagram socket like any other.
             tokio::spawn(

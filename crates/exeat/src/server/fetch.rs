@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Server, answer, api};
-use crate::frame::{Paging, as_json};
+use crate::paging::{Paging, as_json};
 
 pub const PATH: &str = "/v1/fetch";
 

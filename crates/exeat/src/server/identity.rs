@@ -13,6 +13,28 @@ use http::{HeaderMap, Request};
 
 use super::Server;
 
+pub enum Callers {
+    /// Each shows a token.
+    Named,
+    /// Those that show none share this session.
+    NamedOr(Arc<LiveSession>),
+    /// A token is ignored, so that a sandbox cannot leave its session for one that is allowed more.
+    #[cfg(target_os = "linux")]
+    Confined(Arc<LiveSession>),
+}
+
+impl Callers {
+    /// The token in `text`, if it counts, and the session of a caller without one.
+    fn find<'a>(&self, text: &'a str) -> (Option<Token<'a>>, Option<&Arc<LiveSession>>) {
+        match self {
+            Self::Named => (Token::find(text), None),
+            Self::NamedOr(shared) => (Token::find(text), Some(shared)),
+            #[cfg(target_os = "linux")]
+            Self::Confined(own) => (None, Some(own)),
+        }
+    }
+}
+
 /// The token is the proxy password, or a bearer token.
 pub async fn of_proxy_client(
     server: &Server,
@@ -20,7 +42,7 @@ pub async fn of_proxy_client(
     headers: &HeaderMap,
 ) -> Result<Arc<LiveSession>, Denial> {
     let presented = headers.get(header::PROXY_AUTHORIZATION).map(readable).unwrap_or_default();
-    match (Token::find(&presented), &server.shared_session) {
+    match server.callers.find(&presented) {
         (Some(token), _) => authenticate(server, entrance, token).await,
         (None, Some(shared)) => Ok(shared.clone()).inspect(note_caller),
         // git asks without credentials first, every time, so that is no event.
@@ -37,7 +59,7 @@ pub async fn of_direct_client<B: Sync>(
 ) -> Result<Arc<LiveSession>, Denial> {
     let places = request.headers().values().map(readable).chain(request.uri().query().map(Cow::from));
     let place = places.into_iter().find(|text| Token::find(text).is_some());
-    match (place.as_deref().and_then(Token::find), &server.shared_session) {
+    match server.callers.find(place.as_deref().unwrap_or_default()) {
         (Some(token), _) => authenticate(server, entrance, token).await,
         (None, Some(_)) if is_from_web_page(request.headers()) => {
             let denial = Denial::new(

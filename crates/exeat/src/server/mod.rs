@@ -24,8 +24,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use exeat_gate::{Category, Denial, Gate, LiveSession, Wire};
+use exeat_gate::{Category, Denial, Gate, Wire};
 use exeat_policy::Limits;
+pub use identity::Callers;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use socket::Socket;
 use tls::Tls;
@@ -36,15 +37,13 @@ use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::authority::Authority;
-use crate::terminal::notice;
 
 const BACKLOG: u32 = 4096;
 
 pub struct Server {
     gate: Arc<Gate>,
     authority: Authority,
-    /// Set by `--agent`.
-    shared_session: Option<Arc<LiveSession>>,
+    callers: Callers,
     /// Counts the open sockets, through tunnels and upgrades.
     agent_sockets: TaskTracker,
 }
@@ -70,9 +69,8 @@ pub fn bind(address: SocketAddr) -> Result<TcpListener> {
 }
 
 impl Server {
-    pub fn new(gate: Arc<Gate>, authority: Authority, shared_session: Option<Arc<LiveSession>>) -> Arc<Self> {
-        tokio::spawn(keep_up(gate.clone()));
-        Arc::new(Self { gate, authority, shared_session, agent_sockets: TaskTracker::new() })
+    pub fn new(gate: Arc<Gate>, authority: Authority, callers: Callers) -> Arc<Self> {
+        Arc::new(Self { gate, authority, callers, agent_sockets: TaskTracker::new() })
     }
 
     pub fn listen(self: &Arc<Self>, agents: TcpListener, tls: Option<Arc<Tls>>) {
@@ -145,39 +143,6 @@ pub async fn accept(listener: &TcpListener, draining: &CancellationToken) -> Opt
             // Out of descriptors, most likely, and trying again at once would spin.
             Err(_) => tokio::time::sleep(Duration::from_millis(20)).await,
         }
-    }
-}
-
-async fn tend_files(gate: Arc<Gate>) {
-    let mut told = None;
-    loop {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-        let gate = gate.clone();
-        let Ok(result) = tokio::task::spawn_blocking(move || gate.tend_files()).await else { return };
-        if let Some(problem) =
-            result.err().map(|error| error.to_string()).filter(|it| told.as_ref() != Some(it))
-        {
-            notice(crate::terminal::printable(&format!("old records cannot be pruned: {problem}")));
-            told = Some(problem);
-        }
-    }
-}
-
-pub async fn keep_up(gate: Arc<Gate>) {
-    tokio::spawn(tend_files(gate.clone()));
-    let mut was_sound = true;
-    loop {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-        let gate = gate.clone();
-        let Ok(result) = tokio::task::spawn_blocking(move || gate.upkeep()).await else { return };
-        match &result {
-            Err(error) if was_sound => {
-                notice(format_args!("the record cannot be written, so nothing leaves: {error}"))
-            }
-            Ok(()) if !was_sound => notice("the record can be written again"),
-            _ => {}
-        }
-        was_sound = result.is_ok();
     }
 }
 

@@ -3,4 +3,6 @@
 #![cfg(test)]
 #![cfg(target_os = "linux")]
 
+mod rust;
+
 const EXEAT: &str = env!("CARGO_BIN_EXE_exeat");

@@ -5,6 +5,7 @@
 #![allow(clippy::disallowed_methods, reason = "the tests play the world outside the sandbox")]
 
 mod agent_settings;
+mod api;
 mod authority;
 mod environment;
 mod git;

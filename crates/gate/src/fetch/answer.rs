@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use exeat_audit::Fix;
-use exeat_pages::{Document, Error, Kind, Page};
+use exeat_pages::{Document, Error, Kind, Page, Worker};
 use exeat_policy::Target;
 use http::header::{self, HeaderValue};
 use tokio::time::{Instant, timeout_at};
@@ -141,7 +141,8 @@ async fn present(
         Kind::Text | Kind::Html if is_raw => fetched.text.insert(document.source()).clone().into(),
         _ => {
             let time = terms.deadline.saturating_duration_since(Instant::now());
-            let Page { text, hidden } = gate.worker()?.read(document, time).await.map_err(unconverted)?;
+            let worker = Worker { program: gate.page_reader.get().cloned() };
+            let Page { text, hidden } = worker.read(document, time).await.map_err(unconverted)?;
             // What was hidden is not passed on, but a page that hides instructions is not to be trusted.
             [fetched.text.insert(text).as_str(), &hidden].join("\n\n").into()
         }
@@ -157,7 +158,9 @@ fn unconverted(error: Error) -> Denial {
         Error::Unreadable(_) => Category::ResponseBlocked,
         Error::Unavailable(_) => Category::Unavailable,
     };
-    let denial = Denial::new(category, format!("the answer cannot be turned into text: {error}"));
+    let why = format!("the answer cannot be turned into text: {error}");
+    let denial = Denial::new(category, &why);
+    let denial = if category == Category::Unavailable { denial.telling(&why) } else { denial };
     // A damaged document is the site's fault, and no rule's doing.
     Denial { is_failure: denial.is_failure || category == Category::ResponseBlocked, ..denial }
 }

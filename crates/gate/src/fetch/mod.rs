@@ -1,6 +1,7 @@
 //! The broker: one safe way to fetch a URL that a model chose. Each hop goes through the whole pipeline.
 
 mod answer;
+mod frame;
 mod hop;
 mod terms;
 

@@ -28,7 +28,7 @@ pub trait Observer: Send + Sync {
     /// It has a `severity`: a canary was seen, or a budget is spent.
     fn alert(&self, record: &Record<'_>);
 
-    /// Alerts or events are not getting out.
+    /// Something of the gate's own has failed, such as the record or a webhook, or has recovered.
     fn trouble(&self, message: &str);
 }
 

@@ -5,6 +5,7 @@ mod news;
 mod operator;
 mod registry;
 mod shared;
+mod wanted;
 
 use std::sync::{Arc, Weak};
 use std::time::{Instant, SystemTime};
@@ -19,6 +20,7 @@ use shared::Following;
 pub(crate) use shared::Trial;
 use siphasher::sip::SipHasher13;
 use tokio::sync::SetOnce;
+pub use wanted::{DEFAULT_TTL, NewSession};
 
 use crate::given::{Digest, Given, KEPT};
 use crate::model::Vault;
@@ -60,6 +62,10 @@ struct Lease {
 }
 
 impl LiveSession {
+    pub fn id(&self) -> &str {
+        &self.stored.id
+    }
+
     fn new(
         stored: Session,
         warrant: Warrant,

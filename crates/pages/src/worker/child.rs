@@ -3,6 +3,7 @@
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, exit};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, panic};
 
 use bytes::Bytes;
@@ -11,8 +12,12 @@ use super::confine::confine;
 use super::wire::{FLAG, PANICKED, Reply, Request, UNCONFINED};
 use crate::{Document, Kind, html, pdf};
 
+/// A program that has not called `run_if_worker` would start its own job a second time.
+pub(super) static CAN_WORK: AtomicBool = AtomicBool::new(false);
+
 /// Call this first in `main`. It returns at once, unless this process was started as a worker.
 pub fn run_if_worker() {
+    CAN_WORK.store(true, Ordering::Relaxed);
     let mut arguments = env::args_os();
     let (Some(program), Some(flag)) = (arguments.next(), arguments.next()) else { return };
     if flag != FLAG {

@@ -8,6 +8,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::sync::LazyLock;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use rustix::process::Signal;
@@ -29,10 +30,10 @@ const SMALL: usize = 4 << 10;
 static TURNS: LazyLock<Semaphore> =
     LazyLock::new(|| Semaphore::new(4 * std::thread::available_parallelism().map_or(1, usize::from)));
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Worker {
-    /// An executable whose `main` calls [`run_if_worker`].
-    pub program: PathBuf,
+    /// An executable whose `main` calls [`run_if_worker`]. `None` is this one.
+    pub program: Option<PathBuf>,
 }
 
 impl Worker {
@@ -65,15 +66,16 @@ impl Worker {
         let unavailable = |error: std::io::Error| Error::Unavailable(error.to_string());
         let request = Request { content_type: document.content_type.as_deref(), url: &document.url };
         let header = postcard::to_stdvec(&request).map_err(|error| Error::Unavailable(error.to_string()))?;
-        let mut child = Command::new(&self.program)
-            .args([FLAG, &time.as_secs().saturating_add(1).to_string()])
-            .env_clear()
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn()
-            .map_err(unavailable)?;
+        let mut child =
+            Command::new(self.program.clone().map_or_else(this_program, Ok).map_err(unavailable)?)
+                .args([FLAG, &time.as_secs().saturating_add(1).to_string()])
+                .env_clear()
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .kill_on_drop(true)
+                .spawn()
+                .map_err(unavailable)?;
         let (Some(mut input), Some(output), Some(errors)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
@@ -90,6 +92,14 @@ impl Worker {
         let status = child.wait().await.map_err(unavailable)?;
         if status.success() { Ok(reply) } else { Err(cause_of_death(status, &complaint)) }
     }
+}
+
+fn this_program() -> std::io::Result<PathBuf> {
+    if !child::CAN_WORK.load(Ordering::Relaxed) {
+        return Err(std::io::Error::other("this program's `main` does not call `exeat::run_if_worker`"));
+    }
+    // On Linux this name stays good when the file is replaced by an upgrade.
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
 async fn collect(pipe: impl AsyncRead + Unpin, limit: usize) -> Result<Vec<u8>, Error> {

@@ -55,7 +55,7 @@ fn block_on<T>(future: impl Future<Output = T>) -> T {
 }
 
 fn this_worker() -> Worker {
-    Worker { program: std::env::current_exe().unwrap() }
+    Worker::default()
 }
 
 fn read(content_type: &str, bytes: impl AsRef<[u8]>) -> Result<Page, Error> {

@@ -144,7 +144,8 @@ fn a_crash_is_unreadable() {
 
 fn a_wrong_program_is_unavailable() {
     for program in ["/nonexistent", "true", "false"] {
-        let result = block_on(Worker { program: program.into() }.read(document("text/html", "a"), PATIENCE));
+        let result =
+            block_on(Worker { program: Some(program.into()) }.read(document("text/html", "a"), PATIENCE));
         assert!(matches!(result, Err(Error::Unavailable(_))), "{program}: {result:?}");
     }
 }

@@ -14,8 +14,8 @@ use exeat_policy::{parse_duration, parse_size};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Status, request};
-use crate::frame::{Paging, as_json, framed};
 use crate::local::Local;
+use crate::paging::{Paging, as_json};
 use crate::places::Common;
 use crate::server;
 use crate::terminal::{json_line, notice, printable};
@@ -127,7 +127,7 @@ async fn until_stopped(fetch: Fetch<'_>, common: &Common) -> Result<Result<Fetch
 
 fn print(out: &mut impl Write, fetched: &Fetched, paging: Paging) -> io::Result<()> {
     let (page, next) = paging.cut(fetched.text.as_deref().unwrap_or_default());
-    writeln!(out, "{}", framed(fetched, page))?;
+    writeln!(out, "{}", fetched.framed(page))?;
     if fetched.text.is_none() {
         writeln!(out, "The body is {} bytes that are not text. Save it with -o FILE.", fetched.bytes)?;
     }
