@@ -54,12 +54,8 @@ fn block_on<T>(future: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(future)
 }
 
-fn this_worker() -> Worker {
-    Worker::default()
-}
-
 fn read(content_type: &str, bytes: impl AsRef<[u8]>) -> Result<Page, Error> {
-    block_on(this_worker().read(document(content_type, bytes), PATIENCE))
+    block_on(Worker::default().read(document(content_type, bytes), PATIENCE))
 }
 
 fn html(source: &str) -> Page {

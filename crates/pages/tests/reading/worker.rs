@@ -13,7 +13,7 @@ use exeat_pages::{Error, Worker};
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::{PATIENCE, block_on, document, read, this_worker};
+use crate::{PATIENCE, block_on, document, read};
 
 tests![
     the_filter_refuses_sockets_files_and_programs,
@@ -52,7 +52,7 @@ pub fn play_a_part() {
 }
 
 fn the_filter_refuses_sockets_files_and_programs() {
-    let output = Command::new(this_worker().program).arg("--confined").output().unwrap();
+    let output = Command::new(std::env::current_exe().unwrap()).arg("--confined").output().unwrap();
     assert_eq!(
         String::from_utf8_lossy(&output.stdout),
         format!("{:?}", [Some(libc::EPERM); 5]),
@@ -79,7 +79,7 @@ fn a_worker_drops_descriptors_and_is_filtered_before_it_reads() {
         |status: String| status.lines().find(|line| line.starts_with("Seccomp_f")).map(str::to_owned);
     let (mut reader, writer) = io::pipe().unwrap();
     fcntl_setfd(&writer, FdFlags::empty()).unwrap();
-    let mut command = Command::new(this_worker().program);
+    let mut command = Command::new(std::env::current_exe().unwrap());
     let mut worker = command.args([FLAG, "10"]).env_clear().stdin(Stdio::piped()).spawn().unwrap();
     drop(writer);
     eventually(|| filters(status(worker.id())) != filters(status("self")));
@@ -107,7 +107,10 @@ fn slow_page() -> exeat_pages::Document {
 }
 
 fn a_slow_document_ends_at_the_deadline() {
-    assert_eq!(block_on(this_worker().read(slow_page(), Duration::from_millis(200))), Err(Error::TooSlow));
+    assert_eq!(
+        block_on(Worker::default().read(slow_page(), Duration::from_millis(200))),
+        Err(Error::TooSlow)
+    );
 }
 
 /// The only process that this thread has started.
@@ -123,7 +126,7 @@ fn alone(test: impl Future<Output = ()> + Send + 'static) {
 
 fn a_dropped_read_kills_its_worker() {
     alone(async {
-        let worker = this_worker();
+        let worker = Worker::default();
         let process = tokio::select! {
             biased;
             result = worker.read(slow_page(), PATIENCE) => panic!("{result:?}"),
@@ -135,7 +138,7 @@ fn a_dropped_read_kills_its_worker() {
 
 fn a_crash_is_unreadable() {
     alone(async {
-        let worker = this_worker();
+        let worker = Worker::default();
         let crash = async { kill_process(Pid::from_raw(child().await).unwrap(), Signal::ABORT).unwrap() };
         let (result, ()) = tokio::join!(worker.read(slow_page(), PATIENCE), crash);
         assert_eq!(result, Err(Error::Unreadable("its parser crashed".into())));
