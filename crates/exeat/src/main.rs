@@ -21,7 +21,7 @@ mod way_out;
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::run::OWN_FAILURE;
 use crate::commands::{
@@ -86,13 +86,15 @@ enum Command {
     #[command(subcommand)]
     Alerts(commands::alerts::Command),
     /// Write a short policy to start from
-    Init,
+    Init(init::Args),
     /// List the services that a policy can bind by name
     Catalog(catalog::Args),
     /// Say which protections `run` has on this machine
     Doctor,
     /// Prove, from inside a workload, that the gate is its only way out
     Verify(Box<verify::Args>),
+    /// Print a shell's completions, or write the man pages
+    Completions(commands::completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -126,8 +128,9 @@ fn main() -> ExitCode {
         Command::Audit(command) => audit::run(command, &common),
         Command::Learn(selection) => commands::learn::run(*selection, &common),
         Command::Alerts(command) => commands::alerts::run(command, &common),
-        Command::Init => init::run(&common),
+        Command::Init(args) => init::run(&args, &common),
         Command::Catalog(args) => catalog::run(&args, &common),
+        Command::Completions(args) => commands::completions::run(&args, Cli::command()),
     };
     match result {
         Ok(Status::Good) => ExitCode::SUCCESS,

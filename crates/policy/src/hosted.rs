@@ -27,7 +27,7 @@ pub enum Hosted {
 }
 
 impl Hosted {
-    const KNOWN: [Self; 9] = [
+    pub(crate) const KNOWN: [Self; 9] = [
         Self::WebSearch,
         Self::CachedSearch,
         Self::WebFetch,

@@ -53,6 +53,7 @@ pub struct Integration {
 
 /// What a service speaks, where the gate has a use for knowing.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Api {
     Git,

@@ -21,6 +21,7 @@ pub struct ParentProxy {
 
 /// Who looks up the names that go through the parent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Resolves {
     #[default]

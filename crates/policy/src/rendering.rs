@@ -9,6 +9,7 @@ use crate::{Target, UrlError};
 
 /// What is taken out of a model's answers as they pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum SanitizeAnswers {
     Off,

@@ -29,6 +29,7 @@ impl Sharing {
 
 /// What becomes of an irreversible operation once the screen has fired.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum WhenSuspect {
     Allow,

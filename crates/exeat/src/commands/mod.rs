@@ -6,6 +6,7 @@ pub mod canary;
 mod cases;
 pub mod catalog;
 pub mod check;
+pub mod completions;
 pub mod console;
 pub mod fetch;
 pub mod hold;

@@ -20,6 +20,24 @@ fn init_writes_the_policy_that_later_commands_find_and_never_overwrites_one() {
 }
 
 #[test]
+fn init_points_editors_at_a_schema_beside_the_policy_and_prints_the_same_on_request() {
+    let home = Home::new();
+    let printed = home.run(&["init", "--schema"]).exits(0);
+    assert_eq!(printed, exeat_policy::Policy::SCHEMA);
+    assert!(!home.path(".config").exists());
+
+    home.run(&["init", "--policy", "new/first.yaml"]).exits(0);
+    let policy = fs::read_to_string(home.path("work/new/first.yaml")).unwrap();
+    let name = policy.lines().next().unwrap().strip_prefix("# yaml-language-server: $schema=").unwrap();
+    let schema = home.path("work/new").join(name);
+    assert_eq!(fs::read_to_string(&schema).unwrap(), printed);
+
+    fs::write(&schema, "{}").unwrap();
+    home.run(&["init", "--policy", "new/second.yaml"]).exits(0);
+    assert_eq!(fs::read_to_string(schema).unwrap(), "{}");
+}
+
+#[test]
 fn the_examples_in_the_starter_policy_work_once_uncommented() {
     let home = Home::new();
     home.run(&["init", "--policy", "new/policy.yaml"]).exits(0);

@@ -6,6 +6,7 @@ mod addresses;
 mod case_files;
 mod check;
 mod commands;
+mod completions;
 mod conformance;
 mod content;
 mod file_forms;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::error::Fault;
 use super::raw::{self, Text, WordOr};
+use super::spanned::Spanned;
 use super::values::{self, or};
 use crate::{Allowance, Budgets, Rate};
 
@@ -18,7 +19,7 @@ const fn hourly(amount: u64) -> Rate {
     Rate { amount, per: Duration::from_hours(1) }
 }
 
-pub fn compile(given: Option<&serde_saphyr::Spanned<WordOr<raw::Budgets>>>) -> Result<Budgets, Fault> {
+pub fn compile(given: Option<&Spanned<WordOr<raw::Budgets>>>) -> Result<Budgets, Fault> {
     let raw = match given.map(|given| (given, &given.value)) {
         None => &raw::Budgets::default(),
         Some((_, WordOr::Settings(raw))) => raw,

@@ -15,28 +15,46 @@ const ONE_SOURCE: &str = "a credential comes from either `env` or `file`, or fro
                           `google_service_account`, `github_app`, `aws` and `per_tenant`";
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Key {
+    /// The variable of the gate's that holds it.
     env: Option<String>,
+    /// The file that holds it, relative to the policy.
     file: Option<String>,
+    /// A program that prints it, and its arguments.
     command: Option<Vec<String>>,
+    /// For `command`. The default is `10s`.
     timeout: Option<String>,
+    /// How long what `command` prints is used. The default is `15m`.
     ttl: Option<String>,
+    /// Tokens from an OAuth server.
     oauth: Option<RawOAuth>,
+    /// Tokens for a Google service account.
     google_service_account: Option<RawGoogle>,
+    /// Tokens for an installation of a GitHub App.
     github_app: Option<RawGitHubApp>,
+    /// AWS signatures. With no settings, the keys are in the usual variables.
     aws: Option<RawAws>,
+    /// A source for each tenant, chosen by the session's.
     per_tenant: Option<BTreeMap<String, raw::Credential>>,
+    /// Sends it in `Authorization` after this word. The default is `Bearer`.
     scheme: Option<String>,
+    /// Sends it as the Basic password of this user.
     basic: Option<String>,
+    /// Sends it in this header.
     header: Option<String>,
+    /// Sends it in this query parameter.
     query: Option<String>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Certificate {
+    /// A PEM file.
     cert: String,
+    /// A PEM file, if the key is not in `cert`.
     key: Option<String>,
 }
 

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use serde_saphyr::{Location, Spanned};
+use serde_saphyr::Location;
+
+use super::spanned::Spanned;
 
 /// A fault, before it is tied to its file.
 pub struct Fault {
@@ -13,7 +15,7 @@ pub struct Fault {
 
 impl Fault {
     pub fn at<T>(place: &Spanned<T>, message: impl ToString) -> Self {
-        Self { message: message.to_string(), location: Some(place.referenced) }
+        Self { message: message.to_string(), location: Some(place.location) }
     }
 
     pub fn whole_file(message: impl ToString) -> Self {

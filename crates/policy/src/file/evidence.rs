@@ -4,27 +4,32 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_saphyr::Spanned;
 
 use super::budgets::bytes;
 use super::error::Fault;
 use super::raw::{self, Text, WordOr};
+use super::spanned::Spanned;
 use super::values::{self, or};
 use crate::{Evidence, EvidenceKeys, Rate, Retention, is_private_key};
 
 const UNLIMITED: &str = "unlimited";
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct RawEvidence {
+    /// A public key, a list of them, or `{file: PATH}`.
     key: Option<Spanned<Keys>>,
     /// Short for `key: {file: PATH}`.
     file: Option<Text>,
+    /// The default is `denied`.
     covers: Option<Text>,
+    /// How much one session may add.
     per_session: PerSession,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, deny_unknown_fields, expecting = "give a public key, a list of them, or `{file: PATH}`")]
 enum Keys {
     One(String),
@@ -33,9 +38,12 @@ enum Keys {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 struct PerSession {
+    /// The default is `256MiB/day`.
     denied: Option<Text>,
+    /// The default is `2GiB/day`.
     allowed: Option<Text>,
 }
 

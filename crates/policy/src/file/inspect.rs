@@ -4,9 +4,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use exeat_inspect::{Class, Pattern, Rule, Scanner, UNREADABLE};
-use serde_saphyr::Spanned;
 
 use super::error::{Fault, nearest};
+use super::spanned::Spanned;
 use super::{raw, values};
 use crate::{Detector, Handling, Inspect, OperatorUrl, Secret, UrlError, ValueSource};
 

@@ -13,8 +13,11 @@ mod purposes;
 mod raw;
 mod recipes;
 mod rules;
+#[cfg(test)]
+mod schema;
 mod shadow;
 mod signals;
+mod spanned;
 mod store;
 mod values;
 
@@ -37,6 +40,9 @@ use crate::{Agent, Binding, Integration, Limits, Policy, Sharing};
 const VERSION: u32 = 1;
 
 impl Policy {
+    /// The file's JSON Schema, for editors.
+    pub const SCHEMA: &str = include_str!("../../exeat-policy.schema.json");
+
     /// Compiles the file at `path`, given its bytes. Paths in it are relative to its folder.
     pub fn parse(bytes: &[u8], path: &Path) -> Result<Self, PolicyError> {
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use serde_saphyr::Spanned;
-
 use super::error::Fault;
 use super::raw::{self, WordOr};
+use super::spanned::Spanned;
 use super::{inspect, values};
 use crate::{Network, ParentProxy};
 

@@ -19,30 +19,43 @@ const OWN_PARAMETERS: [&str; 4] = ["grant_type", "client_id", "client_secret", "
 type Kept = Option<WordOr<Place>>;
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct Place {
+    /// The variable of the gate's that holds it.
     env: Option<String>,
+    /// The file that holds it, relative to the policy.
     file: Option<String>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RawOAuth {
+    /// The server's token endpoint.
     token_url: String,
+    /// As the server knows the gate.
     client_id: String,
+    /// `{env: NAME}` or `{file: PATH}`.
     #[serde(default, deserialize_with = "present")]
     client_secret: Option<WordOr<Place>>,
+    /// `{env: NAME}` or `{file: PATH}`. Without one, the grant is client credentials.
     #[serde(default, deserialize_with = "present")]
     refresh_token: Option<WordOr<Place>>,
+    /// What to ask for.
     #[serde(default)]
     scopes: Vec<String>,
+    /// More to send, such as `{audience: shop}`.
     #[serde(default)]
     parameters: BTreeMap<String, String>,
+    /// Where the secret goes. The default is `basic`.
     client_auth: Option<ClientAuth>,
+    /// For a token that names no lifetime. The default is `15m`.
     ttl: Option<String>,
 }
 
 #[derive(Deserialize, PartialEq)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 enum ClientAuth {
     Basic,
@@ -50,38 +63,60 @@ enum ClientAuth {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RawGoogle {
+    /// The JSON key, as `{env: NAME}` or `{file: PATH}`.
     key: Kept,
+    /// The default is `cloud-platform`.
     scopes: Option<Vec<String>>,
+    /// The user, for domain-wide delegation.
     subject: Option<String>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RawGitHubApp {
+    /// From the app's settings.
     app_id: String,
+    /// From the installation's URL.
     installation_id: u64,
+    /// `{env: NAME}` or `{file: PATH}`.
     private_key: Kept,
+    /// The default is `https://api.github.com`.
     api_url: Option<String>,
+    /// Narrows the token to these, named without their owner.
     #[serde(default, deserialize_with = "present")]
     repositories: Option<Vec<String>>,
+    /// Narrows the token, as in `{contents: read}`.
     #[serde(default, deserialize_with = "present")]
     permissions: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RawAws {
+    /// `{env: NAME}` or `{file: PATH}`.
     access_key_id: Kept,
+    /// `{env: NAME}` or `{file: PATH}`.
     secret_access_key: Kept,
+    /// `{env: NAME}` or `{file: PATH}`.
     session_token: Kept,
+    /// The role to assume with `web_identity_token`.
     role_arn: Option<String>,
+    /// `{env: NAME}` or `{file: PATH}`.
     web_identity_token: Kept,
+    /// A program that prints keys in `credential_process` format.
     command: Option<Vec<String>>,
+    /// For `command`. The default is `10s`.
     timeout: Option<String>,
+    /// For `command`. The default is `15m`.
     ttl: Option<String>,
+    /// Its name in a signature, for a service of your own.
     pub service: Option<String>,
+    /// For a service of your own.
     pub region: Option<String>,
 }
 

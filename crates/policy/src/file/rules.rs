@@ -5,36 +5,47 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use serde_saphyr::Spanned;
 
 use super::error::Fault;
 use super::raw::{Text, present};
+use super::spanned::Spanned;
 use super::values;
 use crate::rule::{Condition, Known, Schema};
 use crate::{Integration, Matcher, PathPattern, Rule, RuleAction, Trial};
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RawRule {
+    /// For the record and for messages.
     name: Option<Text>,
+    /// Such as `POST /orders/{id}`, `mutation createIssue` or `tool send_*`; or a list of them.
     #[serde(rename = "match")]
     matches: Spanned<Matches>,
+    /// A CEL condition. If it is false, the next rule is tried.
     #[serde(default, deserialize_with = "present")]
     when: Option<Text>,
+    /// A JSON Schema for the arguments.
     #[serde(default, deserialize_with = "present")]
     schema: Option<Spanned<Value>>,
+    /// A CEL condition that must be true, over `args`, `query`, `path`, `session` and `marks`.
     #[serde(default, deserialize_with = "present")]
     require: Option<Text>,
+    /// The default is `allow`; `hold` waits for a person.
     #[serde(default)]
     action: RuleAction,
+    /// How long a held request waits for that person.
     wait: Option<Text>,
+    /// For each agent, such as `30/minute`.
     #[serde(default, deserialize_with = "present")]
     rate: Option<Text>,
+    /// Only records what it would have done.
     #[serde(default)]
     shadow: bool,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "give a text such as `POST /v1/charges`, or a list of them")]
 enum Matches {
     One(String),

@@ -2,9 +2,9 @@
 
 use exeat_inspect::{Class, GUARDED_WORD, Pattern, REGISTERED_SECRET, Shadowed, UNREADABLE};
 use serde::de::IgnoredAny;
-use serde_saphyr::Spanned;
 
 use super::error::{Fault, nearest};
+use super::spanned::Spanned;
 use super::{inspect, raw, values};
 use crate::Detector;
 

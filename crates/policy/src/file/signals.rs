@@ -7,10 +7,10 @@ use std::time::Duration;
 use http::{HeaderName, HeaderValue, header};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_saphyr::Spanned;
 
 use super::error::{Fault, nearest};
 use super::raw::{Named, Text, WordOr};
+use super::spanned::Spanned;
 use super::values;
 use crate::{AlertFormat, AlertKind, Rate, Receiver, Secret, Signals, Target, ValueSource, Webhook};
 
@@ -21,30 +21,43 @@ const FORM: &str = "a webhook is `{url: …}`";
 pub struct RawAlerts(Vec<RawWebhook>);
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-struct RawWebhook {
+pub struct RawWebhook {
+    /// The URL, `{env: NAME}` or `{file: PATH}`.
     url: Setting,
+    /// The default is `json`; `slack` is for an incoming webhook.
     #[serde(default)]
     format: AlertFormat,
+    /// Each value is text, `{env: NAME}` or `{file: PATH}`.
     #[serde(default)]
     headers: Headers,
+    /// `{env: NAME}` or `{file: PATH}`, with 24 bytes or more in base64.
     signing_key: Option<Setting>,
+    /// By kind of alert: such as `5/10m`, or `off`.
     #[serde(default)]
     thresholds: Named<Text>,
+    /// The least time between two pages of one group. The default is `5m`.
     repeat: Option<Text>,
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct RawEvents {
+    /// An OpenTelemetry collector.
     otlp: Option<Spanned<WordOr<RawOtlp>>>,
+    /// Prints each event on standard output.
     stdout: bool,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct RawOtlp {
+    /// With no path, `/v1/logs` is added.
     url: Text,
+    /// Each value is text, `{env: NAME}` or `{file: PATH}`.
     #[serde(default)]
     headers: Headers,
 }
@@ -53,9 +66,12 @@ pub type Setting = Spanned<WordOr<Outside>>;
 type Headers = Option<Spanned<WordOr<Named<Setting>>>>;
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Outside {
+    /// The variable of the gate's that holds it.
     env: Option<String>,
+    /// The file that holds it, relative to the policy.
     file: Option<String>,
 }
 

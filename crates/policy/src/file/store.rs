@@ -6,11 +6,11 @@ use std::time::Duration;
 use exeat_inspect::Scanner;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
-use serde_saphyr::Spanned;
 
 use super::error::Fault;
 use super::raw::{Text, WordOr};
 use super::signals::{Setting, source};
+use super::spanned::Spanned;
 use super::values::{self, or};
 use crate::{Secret, SharedStore, ValueSource};
 
@@ -18,11 +18,16 @@ const FORM: &str = "`store` is `embedded`, or a URL such as `rediss://user:passw
     with the password's punctuation percent-encoded";
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RawStore {
+    /// `redis://` or `rediss://`.
     url: Text,
+    /// `{env: NAME}` or `{file: PATH}`.
     password: Option<Setting>,
+    /// Of every key. The default is `exeat`.
     prefix: Option<Text>,
+    /// From `10ms` to `30s`. The default is `1s`.
     timeout: Option<Text>,
 }
 

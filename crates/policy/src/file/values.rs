@@ -10,7 +10,7 @@ use super::error::Fault;
 use super::raw::Text;
 use crate::{Host, HostPattern, Rate, address};
 
-const METHODS: &[&str] = &[
+pub const METHODS: &[&str] = &[
     "GET",
     "HEAD",
     "POST",

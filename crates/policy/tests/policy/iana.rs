@@ -1,27 +1,19 @@
 //! The classifier against IANA's special-purpose registries, from the `shared` folder.
 
-use std::io::{self, Write};
+use std::fs;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::path::Path;
-use std::{env, fs};
 
 use exeat_policy::address::{Class, classify};
 use ipnet::IpNet;
+
+use crate::shared::shared;
 
 /// Blocks that wrap an IPv4 address, and are judged as that address.
 const WRAPPERS: [&str; 3] = ["::ffff:0:0/96", "64:ff9b::/96", "2002::/16"];
 
 /// Each block, and whether it is globally reachable.
 fn registry(version: &str) -> Option<Vec<(IpNet, bool)>> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
-    let name = format!("data/iana-{version}-special-registry-1.csv");
-    if !folder.exists() {
-        assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "CI needs ../shared/{name}");
-        // The harness hides what `eprintln!` prints in a test that passes.
-        writeln!(io::stderr(), "skipped: ../shared/{name} is absent").unwrap();
-        return None;
-    }
-    let text = fs::read_to_string(folder.join(name)).unwrap();
+    let text = fs::read_to_string(shared(&format!("data/iana-{version}-special-registry-1.csv"))?).unwrap();
     // Every second piece is quoted, and its commas and line ends separate nothing.
     let pieces = text.split('"').zip([false, true].into_iter().cycle());
     let text: String = pieces

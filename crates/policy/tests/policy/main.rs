@@ -6,3 +6,5 @@ mod catalog;
 mod iana;
 mod prefixes;
 mod properties;
+mod schema;
+mod shared;
