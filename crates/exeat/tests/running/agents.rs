@@ -25,7 +25,8 @@ struct Agent {
     nests: bool,
 }
 
-fn with_agent(tool: Tool, user: User, test: impl AsyncFnOnce(&Lab, Agent)) {
+/// An account with both agents on its `PATH`.
+pub fn with_agents(user: User, test: impl AsyncFnOnce(&Lab, Account)) {
     if !Path::new(PACKAGES).exists() {
         assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "CI needs the agents from scripts/set-up");
         return writeln!(io::stderr(), "skipped: scripts/set-up installs the coding agents").unwrap();
@@ -35,6 +36,12 @@ fn with_agent(tool: Tool, user: User, test: impl AsyncFnOnce(&Lab, Agent)) {
         // Codex treats a home under /tmp as scratch space, so it gets another in the lab's own mounts.
         lab.program("mount").args(["--no-mtab", "--bind"]).arg(&user.home).arg("/mnt").await.success();
         user.home = "/mnt".into();
+        test(lab, user).await;
+    });
+}
+
+fn with_agent(tool: Tool, user: User, test: impl AsyncFnOnce(&Lab, Agent)) {
+    with_agents(user, async |lab: &Lab, user: Account| {
         let model = match tool {
             Tool::Claude => claude_model(lab, &user),
             Tool::Codex => codex_model(lab),

@@ -11,6 +11,7 @@ mod models;
 mod process;
 mod provider;
 mod pty;
+mod recipes;
 mod servers;
 mod summary;
 mod support;
