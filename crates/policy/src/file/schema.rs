@@ -60,7 +60,8 @@ inline_schema!(WordOr<T>, |generator| {
         "Place" | "Named" => return settings,
         _ => json!({"type": "string"}),
     };
-    json_schema!({"anyOf": [word, settings]})
+    // An editor words its message from the first that fails.
+    json_schema!({"anyOf": [settings, word]})
 });
 
 /// The parser reads a number as text, and a key with nothing after it as an empty list or mapping.
