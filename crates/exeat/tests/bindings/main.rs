@@ -3,6 +3,7 @@
 #![cfg(test)]
 #![cfg(target_os = "linux")]
 
+mod node;
 mod rust;
 
 const EXEAT: &str = env!("CARGO_BIN_EXE_exeat");
