@@ -167,3 +167,14 @@ fn the_containerfile_lints_and_its_command_serves() {
         served.stop(&container).await;
     });
 }
+
+#[test]
+fn the_build_context_holds_every_member_of_the_workspace() {
+    let context = tempfile::tempdir().unwrap();
+    let script = r#"cp -r --parents $(sed -n 's/^!//p' .dockerignore) "$1" && cd "$1" &&
+        "$2" metadata --no-deps --offline --format-version 1"#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, "sh"]).arg(context.path()).arg(env!("CARGO")).current_dir(repository(""));
+    let output = shell.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
