@@ -27,7 +27,7 @@ use std::process::{self, ExitCode};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 use exeat_lab::Lab;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -49,34 +49,13 @@ const DESCRIPTORS: u64 = 16384;
 #[derive(Parser)]
 #[command(bin_name = "bench/run")]
 struct Options {
-    /// Workloads, with commas between [default: all]
+    /// Tables, with commas between [default: all but bindings; with --rows, only proxy]
+    #[arg(long, value_delimiter = ',')]
+    tables: Vec<Table>,
+    /// The proxy table's workloads, with commas between [default: all]
     #[arg(long, value_delimiter = ',')]
     rows: Vec<Row>,
-    /// Time the commands alone, which otherwise come first when no rows are named
-    #[arg(long, conflicts_with = "rows")]
-    commands: bool,
-    /// Time the scanner alone, which otherwise comes with the commands
-    #[arg(long, conflicts_with_all = ["rows", "commands"])]
-    scanning: bool,
-    /// Time the broker alone, which otherwise comes with the commands
-    #[arg(long, conflicts_with_all = ["rows", "commands", "scanning"])]
-    fetching: bool,
-    /// Time streamed tokens and a long conversation alone, which otherwise come with the commands
-    #[arg(long, conflicts_with_all = ["rows", "commands", "scanning", "fetching"])]
-    models: bool,
-    /// Time the markdown sanitizer alone, which otherwise comes with the commands
-    #[arg(long, conflicts_with_all = ["rows", "commands", "scanning", "fetching"])]
-    sanitizing: bool,
-    /// Time the reading of a record of a million events alone, which otherwise comes with the commands
-    #[arg(long, conflicts_with_all = ["rows", "commands", "scanning", "fetching"])]
-    record: bool,
-    /// Measure the cost of a shared store alone, which otherwise comes with the commands
-    #[arg(long, conflicts_with_all = ["rows", "commands", "scanning", "fetching"])]
-    store: bool,
-    /// Time the Python and Node packages alone, which are built and installed for it
-    #[arg(long, conflicts_with_all = ["rows", "commands", "scanning", "fetching"], requires = "packages")]
-    bindings: bool,
-    /// Where those packages are installed
+    /// Where the Python and Node packages are installed
     #[arg(long, value_name = "DIR", hide = true)]
     packages: Option<PathBuf>,
     /// HTML and PDF files to fetch, with commas between
@@ -108,6 +87,35 @@ struct Options {
     load_core: u32,
 }
 
+/// In the order in which they run: those from `Store` on pin this process to a core.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+enum Table {
+    /// The scanner alone
+    Scanning,
+    /// The markdown sanitizer alone
+    Sanitizing,
+    /// The Python and Node packages, which are built and installed for it
+    Bindings,
+    /// The broker, through each entrance
+    Fetching,
+    /// Streamed tokens and a long conversation
+    Models,
+    /// Whole commands
+    Commands,
+    /// Reading a record of a million events
+    Record,
+    /// The cost of a shared store
+    Store,
+    /// exeat beside other proxies
+    Proxy,
+}
+
+impl Table {
+    fn is_default(self) -> bool {
+        self != Self::Bindings
+    }
+}
+
 fn seconds(text: &str) -> Result<Duration> {
     let seconds: f64 = text.parse()?;
     ensure!((0.1..=120.0).contains(&seconds), "give 0.1 to 120");
@@ -116,19 +124,15 @@ fn seconds(text: &str) -> Result<Duration> {
 
 fn main() -> ExitCode {
     let mut options = Options::parse();
-    if options.rows.is_empty()
-        && !options.commands
-        && !options.scanning
-        && !options.fetching
-        && !options.sanitizing
-        && !options.models
-        && !options.record
-        && !options.store
-        && !options.bindings
-    {
-        (options.commands, options.scanning, options.fetching, options.models) = (true, true, true, true);
-        (options.sanitizing, options.record, options.store) = (true, true, true);
-        options.rows = <Row as clap::ValueEnum>::value_variants().to_vec();
+    if !options.rows.is_empty() {
+        options.tables.push(Table::Proxy);
+    } else if options.tables.is_empty() {
+        options.tables.extend(Table::value_variants().iter().filter(|table| table.is_default()));
+    }
+    options.tables.sort();
+    options.tables.dedup();
+    if options.rows.is_empty() {
+        options.rows = Row::value_variants().to_vec();
     }
     let runs = options.runs * (options.rows.len() * options.proxies.len() + 4) as u32;
     exeat_lab::sealed_main((options.seconds + SLACK) * (runs + 8), async |lab| {
@@ -140,39 +144,37 @@ fn main() -> ExitCode {
 }
 
 async fn bench(lab: &Lab, options: &Options) -> Result<()> {
-    // Before anything is pinned to a core.
-    if options.scanning {
-        println!("{}", scanning::table(&options.corpus)?);
+    let Options { exeat, corpus, .. } = options;
+    for table in &options.tables {
+        let text = match table {
+            Table::Scanning => scanning::table(corpus)?,
+            Table::Sanitizing => sanitizing::table(corpus)?,
+            Table::Bindings => {
+                let packages = options.packages.as_ref().context("the bindings table needs --packages")?;
+                bindings::table(lab, packages, corpus).await?
+            }
+            Table::Fetching => fetching::table(lab, exeat, &options.pages).await?,
+            Table::Models => models::tables(lab, exeat).await?,
+            Table::Commands => commands::table(lab, exeat, corpus).await?,
+            Table::Record => record::table(lab, exeat)?,
+            Table::Store => {
+                prepare(lab, options).await?;
+                store::table(lab, &Origin::start(lab, &[]).await?, options).await?
+            }
+            Table::Proxy => {
+                compare(lab, options).await?;
+                continue;
+            }
+        };
+        println!("{text}");
     }
-    if options.sanitizing {
-        println!("{}", sanitizing::table(&options.corpus)?);
-    }
-    if let Some(packages) = options.packages.as_ref().filter(|_| options.bindings) {
-        println!("{}", bindings::table(lab, packages, &options.corpus).await?);
-    }
-    if options.fetching {
-        println!("{}", fetching::table(lab, &options.exeat, &options.pages).await?);
-    }
-    if options.models {
-        println!("{}", models::tables(lab, &options.exeat).await?);
-    }
-    if options.commands {
-        println!("{}", commands::table(lab, &options.exeat, &options.corpus).await?);
-    }
-    if options.record {
-        println!("{}", record::table(lab, &options.exeat)?);
-    }
-    if options.rows.is_empty() && !options.store {
-        return Ok(());
-    }
+    Ok(())
+}
+
+/// Prints the proxy table, even if some of its runs fail.
+async fn compare(lab: &Lab, options: &Options) -> Result<()> {
     prepare(lab, options).await?;
     let origin = Origin::start(lab, &options.rows).await?;
-    if options.store {
-        println!("{}", store::table(lab, &origin, options).await?);
-    }
-    if options.rows.is_empty() {
-        return Ok(());
-    }
     let mut results = Results::default();
     for &row in &options.rows {
         // Proxies take turns, so that a noisy moment does not fall on one of them alone.
