@@ -4,6 +4,7 @@
 #![cfg(target_os = "linux")]
 
 mod node;
+mod python;
 mod rust;
 
 const EXEAT: &str = env!("CARGO_BIN_EXE_exeat");
