@@ -195,6 +195,8 @@ pub const RUNS_LATER: &[&str] = &[
     ".gradle/init.d",
     ".cursor/mcp.json",
     ".cursor/hooks.json",
+    ".cursor/cli-config.json",
+    ".config/cursor",
     ".copilot",
 ];
 
@@ -211,6 +213,7 @@ pub const RUNS_LATER_IN_TREE: &[&str] = &[
     ".codex/hooks.json",
     ".cursor/mcp.json",
     ".cursor/hooks.json",
+    ".cursor/cli.json",
     ".gemini/settings.json",
     ".vscode/mcp.json",
     ".vscode/settings.json",

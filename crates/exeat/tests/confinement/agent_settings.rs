@@ -10,6 +10,7 @@ const IN_TREE: [&str; 6] = [
     ".claude/settings.local.json",
     ".codex/config.toml",
     ".cursor/mcp.json",
+    ".cursor/cli.json",
     ".vscode/tasks.json",
 ];
 
