@@ -4,18 +4,17 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::{Method, StatusCode};
-use tokio::time::{Instant, timeout_at};
+use http::StatusCode;
+use tokio::time::Instant;
 
-use crate::decide::{self, Context, Decision, Fill, Route, decide, with_canaries};
+use crate::decide::{Decision, Fill, decide, inspect_refused};
 use crate::gate::InForce;
-use crate::intent::{Intent, Scope};
-use crate::keys::{Credential, Identity, Key};
+use crate::intent::Intent;
 use crate::model::Answer;
-use crate::payload::Payload;
 use crate::permit::{self, Permit};
+use crate::ready::Ready;
 use crate::record::{Recorded, Subject};
-use crate::response::{Asked, Screened};
+use crate::response::Screened;
 use crate::sessions::Trial;
 use crate::upstream::{Failure, Patience, Reuse};
 use crate::{Category, Config, Denial, Gate, LiveSession, links, push};
@@ -97,30 +96,14 @@ impl Gate {
         let context = self.context(in_force, session).map_err(refused)?;
         let mut decision = match decide(context, intent) {
             Ok(cleared) => cleared.inspect(context, intent).await.map_err(refused)?,
-            Err(denial) => return Err(refused(Box::pin(with_canaries(context, intent, denial)).await)),
+            Err(denial) => return Err(refused(Box::pin(inspect_refused(context, intent, denial)).await)),
         };
-        crate::mcp::confirm_read(decision.route(), subject)
-            .map_err(|denial| refused(decision.overruled(denial)))?;
-        let credentials = credentials_for(config, session, intent, &decision);
-        let (credential, identity) = credentials.map_err(|denial| refused(decision.overruled(denial)))?;
-        decision.contents().held.iter().try_for_each(|_| trial.confirm_over()).map_err(refused)?;
-        let approval = self.approval_if_held(context, session, subject, intent, &mut decision, &credential);
-        let approval = approval.await.map_err(|denial| refused(decision.overruled(denial)))?;
-        let asked = asked(context, session, intent, &decision);
-        let is_repeatable =
-            asked.is_read && approval.is_none() && matches!(intent.head.method, Method::GET | Method::HEAD);
-
-        let body_digest = self.digest(&decision.outbound().payload).await.map_err(refused)?;
-        let composed = self.charge_request(context, session, intent, &mut decision, trial).await;
-        let overruled = |denial| refused(decision.overruled(denial));
-        let composed = composed.map_err(overruled)?;
-        let key = self.key(config, session, intent, credential.as_ref()).await.map_err(overruled)?;
-        subject.keep_allowed().map_err(overruled)?;
-        let approved = self.use_up(approval, subject).await.map_err(overruled)?;
+        let ready = self.make_ready((config, context), session, subject, intent, &mut decision, trial).await;
+        let Ready { asked, credential, key, identity, approved, is_repeatable, sent } =
+            ready.map_err(|denial| refused(decision.overruled(denial)))?;
         // It has one try, which is not risked on a kept connection.
         let (subject, reuse) =
             approved.as_deref().map_or((subject, reuse), |subject| (subject, Reuse::Never));
-        let sent = (body_digest, composed);
         let recorded = Recorded::write(&self.recorder, subject, &intent.target, &decision, context, sent);
         let mut recorded = recorded.await.map_err(Stopped::Finally)?;
 
@@ -144,14 +127,11 @@ impl Gate {
                 let permit = permit.presenting(identity);
                 config.upstream.send(permit, reuse, patience, &mut recorded.outcome.peer).await
             });
-            match intent.bounds {
-                Some(bounds) => Box::pin(timeout_at(bounds.deadline, session.unless_ended(sending)))
-                    .await
-                    .unwrap_or_else(|_| Err(past_deadline())),
-                None if must_finish => Ok(sending.await),
-                None => session.unless_ended(sending).await,
+            if must_finish && intent.bounds.is_none() {
+                sending.await
+            } else {
+                session.in_time(intent.deadline(), sending).await.unwrap_or_else(|denial| Err(denial.into()))
             }
-            .unwrap_or_else(|denial| Err(denial.into()))
         };
         match sent {
             Ok(response) => {
@@ -183,92 +163,4 @@ impl Gate {
         let denial = subject.refuse(&self.recorder, config, subject.at_its_hop(denial));
         Stopped::Finally(push::reported(intent, denial))
     }
-
-    async fn key(
-        &self,
-        config: &Arc<Config>,
-        session: &LiveSession,
-        intent: &Intent,
-        credential: Option<&Credential>,
-    ) -> Result<Option<Arc<Key>>, Denial> {
-        let order = match credential {
-            None => return Ok(None),
-            Some(Credential::Ready(key)) => return Ok(Some(key.clone())),
-            Some(Credential::Ordered(order)) => order,
-        };
-        Box::pin(async {
-            let token = pin!(self.token(config, order));
-            let waiting = session.unless_ended(token);
-            match intent.bounds {
-                Some(bounds) => timeout_at(bounds.deadline, waiting).await.map_err(|_| past_deadline())??,
-                None => waiting.await?,
-            }
-        })
-        .await
-        .map(Some)
-    }
-
-    async fn digest(&self, payload: &Payload) -> Result<Option<blake3::Hash>, Denial> {
-        let digest = match payload.len() {
-            0 => return Ok(None),
-            _ if payload.in_memory().is_some() => payload.digest(&self.digest_key),
-            _ => {
-                let (payload, key) = (payload.clone(), self.digest_key);
-                tokio::task::spawn_blocking(move || payload.digest(&key))
-                    .await
-                    .unwrap_or_else(|error| Err(error.into()))
-            }
-        };
-        digest.map(Some).map_err(|error| {
-            Denial::new(Category::Unavailable, format!("the held body cannot be read: {error}"))
-        })
-    }
-}
-
-fn asked<'a>(
-    context: Context<'a>,
-    session: &'a Arc<LiveSession>,
-    intent: &'a Intent,
-    decision: &Decision<'a>,
-) -> Asked<'a> {
-    Asked {
-        session,
-        route: decision.route(),
-        intent,
-        is_read: decision.is_read(),
-        may_invite: !decision.is_outside_rules(),
-        is_clean: !decision.contents().has_own_in_head,
-        on_injection: context.agent.on_injection,
-        shadowed: &context.policy.inspect.shadowed,
-    }
-}
-
-/// What the request is to be sent with, if it is allowed: a key, and a client certificate.
-fn credentials_for(
-    config: &Config,
-    session: &LiveSession,
-    intent: &Intent,
-    decision: &Decision<'_>,
-) -> Result<(Option<Credential>, Option<Arc<Identity>>), Denial> {
-    let (fills, has_crossed) =
-        (&decision.outbound().fills, matches!(intent.scope, Scope::Purpose { has_crossed: true, .. }));
-    let (keys, tenant) = (&config.keys, session.stored.grant.tenant.as_deref());
-    let (credential, identity) = match decision.route() {
-        Route::Bound { integration, .. } if !has_crossed => {
-            let credential = if fills.is_empty() { None } else { keys.get(integration, tenant)? };
-            (credential, keys.identity(integration, tenant)?)
-        }
-        _ => (None, None),
-    };
-    // Only `exchange` keeps the new tokens in the answer from the agent.
-    let can_refresh = credential.as_ref().is_some_and(Credential::is_login)
-        && !matches!(intent.scope, Scope::Purpose { .. });
-    if !can_refresh && fills.iter().any(|fill| matches!(fill, Fill::Refresh(_))) {
-        return Err(decide::no_login());
-    }
-    Ok((credential, identity))
-}
-
-pub(crate) fn past_deadline() -> Denial {
-    Denial::new(Category::DeadlineExceeded, "the fetch took longer than its `timeout`")
 }

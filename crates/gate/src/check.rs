@@ -11,7 +11,7 @@ use exeat_policy::{Action, Agent, Policy, Target, Way};
 use http::Request;
 
 use crate::decide::github::Whereabouts;
-use crate::decide::{Context, Marks, admit, decide, with_canaries_here};
+use crate::decide::{Context, Marks, admit, decide, inspect_refused_here};
 use crate::intent::Intent;
 use crate::own::OwnAddresses;
 use crate::{Denial, Mark};
@@ -81,7 +81,8 @@ impl Checker<'_> {
         let (head, body) = question.request.into_parts();
         let whereabouts = Whereabouts::as_stated(question.github_ids).into();
         let intent = Intent { whereabouts, ..Intent::new(target, head, body.into()) };
-        let cleared = decide(context, &intent).map_err(|denial| with_canaries_here(context, &intent, denial));
+        let cleared =
+            decide(context, &intent).map_err(|denial| inspect_refused_here(context, &intent, denial));
         let decision = cleared.and_then(|cleared| cleared.inspect_here(context, &intent));
         let result = decision.and_then(|decision| {
             crate::budget::confirm_fits(context, &intent, &decision)

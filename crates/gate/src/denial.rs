@@ -220,6 +220,12 @@ impl Denial {
         json!({"jsonrpc": "2.0", "id": null, "type": "error", "message": message, "error": error})
     }
 
+    /// What follows the message in plain text, by which the operator finds it in the record.
+    pub fn reference(&self) -> String {
+        let event = self.event.map(|event| format!(", event {event}")).unwrap_or_default();
+        format!("({}{event})", self.category.as_str())
+    }
+
     /// As the record has it.
     pub fn action(&self) -> Action {
         if self.category == Category::HeldForReview { Action::Hold } else { Action::Block }

@@ -1,13 +1,14 @@
 //! What origins have given to a session: cookies, tokens and URLs. Only digests are kept.
 
 use std::collections::HashSet;
-use std::mem;
+use std::hash::RandomState;
 
 use exeat_inspect::Fingerprint;
 use exeat_policy::{Host, Target};
 use parking_lot::Mutex;
 use siphasher::sip::SipHasher13;
 
+use crate::generations::Generations;
 use crate::links::{KnownLinks, unescaped};
 use crate::sessions::{News, Tidings};
 
@@ -96,8 +97,7 @@ fn decoded(target: &Target) -> Vec<u8> {
 
 #[derive(Default)]
 pub(crate) struct Given {
-    /// Two generations, so that memory is bounded and what is in use stays.
-    gifts: Mutex<(HashSet<Digest>, HashSet<Digest>)>,
+    gifts: Mutex<Generations<Digest, RandomState, { KEPT as usize }>>,
     /// Where the session has written, which no flood of cookies may make it forget.
     marks: Mutex<HashSet<Digest>>,
     pub links: KnownLinks,
@@ -119,11 +119,8 @@ impl Given {
     }
 
     fn insert(&self, digest: Digest, tidings: &Tidings) -> bool {
-        let (young, old) = &mut *self.gifts.lock();
-        if young.len() >= KEPT as usize {
-            *old = mem::take(young);
-        }
-        young.insert(digest).then(|| tidings.tell(|| News::Gift(digest))).is_some()
+        let mut gifts = self.gifts.lock();
+        gifts.insert(digest).then(|| tidings.tell(|| News::Gift(digest))).is_some()
     }
 
     pub fn has(&self, gift: &Gift<'_>) -> bool {
@@ -147,13 +144,13 @@ impl Given {
     }
 
     fn has_digest(&self, digest: Digest) -> bool {
-        let (is_young, is_old) = {
-            let (young, old) = &*self.gifts.lock();
-            (young.contains(&digest), old.contains(&digest))
+        let (has, is_fading) = {
+            let gifts = self.gifts.lock();
+            (gifts.contains(&digest), gifts.is_fading(&digest))
         };
-        if is_old && !is_young {
+        if is_fading {
             self.add(digest);
         }
-        is_young || is_old
+        has
     }
 }

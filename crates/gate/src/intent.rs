@@ -78,6 +78,10 @@ impl Intent {
     pub fn new(target: Target, head: Parts, payload: Payload) -> Self {
         Self { target, scope: Scope::Any, bounds: None, head, payload, whereabouts: OnceLock::new() }
     }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.bounds.map(|bounds| bounds.deadline)
+    }
 }
 
 impl Scope {

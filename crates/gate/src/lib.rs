@@ -8,6 +8,7 @@
 
 mod attempt;
 mod aws;
+mod binary;
 mod budget;
 mod cause;
 mod check;
@@ -21,6 +22,7 @@ mod evidence;
 mod fetch;
 mod forward;
 mod gate;
+mod generations;
 mod git;
 mod given;
 mod holds;
@@ -41,6 +43,7 @@ mod pipeline;
 mod post;
 mod push;
 mod read_ahead;
+mod ready;
 mod record;
 pub mod reserved;
 mod resolve;

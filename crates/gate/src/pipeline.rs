@@ -12,7 +12,7 @@ use http_body::Body;
 use hyper::upgrade::OnUpgrade;
 
 use crate::content::canaries_in;
-use crate::decide::{self, decide, with_canaries};
+use crate::decide::{self, decide, inspect_refused};
 use crate::evidence::{Exhibit, Tap};
 use crate::gate::{InForce, agent_of};
 use crate::intent::Intent;
@@ -129,7 +129,7 @@ impl Gate {
                         intent.payload = Box::pin(reading).await.unwrap_or(intent.payload);
                         body.note_whole(&intent.payload);
                     }
-                    return Err(Box::pin(with_canaries(context, &intent, denial)).await);
+                    return Err(Box::pin(inspect_refused(context, &intent, denial)).await);
                 }
             }
             awaits_leave = false;

@@ -42,8 +42,7 @@ pub(crate) fn reported(intent: &Intent, mut denial: Denial) -> Denial {
     let client = intent.head.headers.get(header::USER_AGENT).and_then(|value| value.to_str().ok());
     let is_git = intent.target.path().ends_with("/git-receive-pack")
         && client.is_some_and(|client| client.to_lowercase().contains("git/"));
-    let event = denial.event.map(|event| format!(", event {event}")).unwrap_or_default();
-    let message = format!("{} ({}{event})", denial.message(), denial.category.as_str());
+    let message = format!("{} {}", denial.message(), denial.reference());
     let is_by_rule = matches!(denial.category, Category::NotAuthorized | Category::HeldForReview);
     if is_git && (is_by_rule || denial.caught.is_some()) {
         denial.caught.get_or_insert_default().git_report = intent

@@ -57,11 +57,10 @@ pub fn json(status: StatusCode, value: &impl Display) -> Response<Reply> {
 }
 
 fn refusal(denial: &Denial, format: Format) -> Response<Bytes> {
-    let (message, category) = (denial.message(), denial.category.as_str());
     let mut response = match format {
         Format::Text => {
-            let event = denial.event.map(|event| format!(", event {event}")).unwrap_or_default();
-            typed(denial.status(), "text/plain; charset=utf-8", format!("{message}\n({category}{event})\n"))
+            let text = format!("{}\n{}\n", denial.message(), denial.reference());
+            typed(denial.status(), "text/plain; charset=utf-8", text)
         }
         Format::Json => typed(denial.status(), "application/json", format!("{}\n", denial.to_json())),
     };
@@ -69,7 +68,7 @@ fn refusal(denial: &Denial, format: Format) -> Response<Bytes> {
         response = typed(StatusCode::OK, "application/x-git-receive-pack-result", report);
     }
     let headers = response.headers_mut();
-    headers.insert("exeat-category", HeaderValue::from_static(category));
+    headers.insert("exeat-category", HeaderValue::from_static(denial.category.as_str()));
     if denial.status() == StatusCode::TOO_MANY_REQUESTS {
         headers.insert(header::RETRY_AFTER, denial.retry_after().unwrap_or(NEVER).into());
     }

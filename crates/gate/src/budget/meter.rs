@@ -2,7 +2,7 @@
 //!
 //! What the receiver has had before, or gave itself, costs only the choice of it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 
 use exeat_policy::{Host, Target};
@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
+use crate::generations::Generations;
 use crate::links::KnownLinks;
 use crate::sessions::{News, Tidings};
 
@@ -84,23 +85,11 @@ struct Memory {
     last_url: u64,
     /// Each receiver's last request, and its fields.
     last_to: HashMap<u64, (u64, Vec<Field>), FixedState>,
-    /// Fields and whole sets of them, alone and with their receivers. Two generations.
-    seen: (HashSet<u64, FixedState>, HashSet<u64, FixedState>),
+    /// Fields and whole sets of them, alone and with their receivers.
+    seen: Generations<u64, FixedState, KEPT_FIELDS>,
 }
 
 impl Memory {
-    fn has_seen(&self, hash: u64) -> bool {
-        self.seen.0.contains(&hash) || self.seen.1.contains(&hash)
-    }
-
-    /// Returns whether it is new.
-    fn see(&mut self, hash: u64) -> bool {
-        if self.seen.0.len() >= KEPT_FIELDS {
-            self.seen.1 = std::mem::take(&mut self.seen.0);
-        }
-        self.seen.0.insert(hash)
-    }
-
     /// Returns whether there were any.
     fn forget_repeats(&mut self) -> bool {
         self.last_to.values_mut().for_each(|(last, _)| *last = 0);
@@ -123,7 +112,7 @@ impl Meter {
         match habit {
             Habit::Sent(reading) => self.note_sent(reading),
             Habit::Abandoned => _ = self.memory.lock().forget_repeats(),
-            Habit::Validator(hash) => _ = self.memory.lock().see(hash),
+            Habit::Validator(hash) => _ = self.memory.lock().seen.insert(hash),
         }
     }
 
@@ -147,7 +136,7 @@ impl Meter {
                 continue;
             }
             // A cookie passes only if its site set it.
-            let is_given = name == header::COOKIE || memory.has_seen(field.whole ^ host);
+            let is_given = name == header::COOKIE || memory.seen.contains(&(field.whole ^ host));
             let is_link =
                 || [header::REFERER, header::ORIGIN].iter().any(|own| own == name) && is_known(value, known);
             let is_name_new = before.iter().all(|old| old.name != field.name);
@@ -156,7 +145,7 @@ impl Meter {
                 () if is_link() => choice_among(known),
                 () => (value.len() + if is_name_new { name.len() } else { 1 }) as u64,
             };
-            let price = |hash| if memory.has_seen(hash) { CHOICE.min(spelt) } else { spelt };
+            let price = |hash| if memory.seen.contains(&hash) { CHOICE.min(spelt) } else { spelt };
             composed.to_receiver += price(field.whole ^ receiver);
             composed.in_session += price(field.whole);
         }
@@ -168,8 +157,11 @@ impl Meter {
         let (set, in_url) =
             (self.hash(&fields), if url == memory.last_url { 0 } else { url_cost(read, known) });
         let total = |hash, changed: u64| {
-            let in_fields =
-                (changed + omitted * OMISSION).min(if memory.has_seen(hash) { CHOICE } else { u64::MAX });
+            let in_fields = (changed + omitted * OMISSION).min(if memory.seen.contains(&hash) {
+                CHOICE
+            } else {
+                u64::MAX
+            });
             (in_url + in_fields).max(CHOICE)
         };
         let composed = Composed {
@@ -184,10 +176,10 @@ impl Meter {
 
     pub fn note_sent(&self, Reading { request, url, receiver, fields, next_range, .. }: Reading) {
         let memory = &mut *self.memory.lock();
-        next_range.into_iter().for_each(|range| _ = memory.see(range));
+        next_range.into_iter().for_each(|range| _ = memory.seen.insert(range));
         for hash in fields.iter().map(|field| field.whole).chain([self.hash(&fields)]) {
-            memory.see(hash);
-            memory.see(hash ^ receiver);
+            memory.seen.insert(hash);
+            memory.seen.insert(hash ^ receiver);
         }
         if memory.last_to.len() >= MAX_RECEIVERS {
             memory.last_to.clear();
@@ -210,7 +202,7 @@ impl Meter {
         for (given, sent) in SENT_BACK {
             if let Some(value) = answered.get(given) {
                 let hash = self.hash((sent, value.as_bytes())) ^ self.hash(host);
-                if self.memory.lock().see(hash) {
+                if self.memory.lock().seen.insert(hash) {
                     self.tidings.tell(|| News::Habit(Habit::Validator(hash)));
                 }
             }

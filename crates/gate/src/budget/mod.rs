@@ -18,6 +18,7 @@ pub(crate) use meter::{Habit, Meter};
 use crate::decide::{Context, Decision, Matched, Route, Terms};
 use crate::given::site;
 use crate::intent::Intent;
+use crate::runtime::on_own_thread;
 use crate::sessions::{News, Trial, store_failed};
 use crate::{Category, Denial, Gate, LiveSession, content};
 
@@ -296,8 +297,8 @@ impl Gate {
             None if let Some(taken) = self.buckets.take_from_shares(&draws, buckets::now()) => taken,
             None => {
                 let (buckets, store) = (Arc::clone(&self.buckets), self.store().clone());
-                let taking = tokio::task::spawn_blocking(move || buckets.take(&store, draws, buckets::now));
-                taking.await.map_err(|_| content::unfinished())?.map_err(store_failed)?
+                let taking = on_own_thread(move || buckets.take(&store, draws, buckets::now));
+                taking.await.map_err(store_failed)?
             }
         };
         taken.map_err(|Shortfall { draw, wait }| {

@@ -12,6 +12,7 @@ use memchr::memmem;
 
 use super::fields::Fields;
 use super::{HURRIED_BYTES, Inspector, Pace, Tally, is_named};
+use crate::binary::is_binary;
 use crate::decide::{Fill, Outbound};
 use crate::{Category, Denial, aws, coding, model};
 
@@ -209,8 +210,4 @@ fn has_only_text_changed(before: &[u8], after: &[u8]) -> bool {
     }
 
     binary_parts(before).eq(binary_parts(after))
-}
-
-pub fn is_binary(bytes: &[u8]) -> bool {
-    str::from_utf8(bytes).is_err() || bytes.iter().any(|byte| matches!(byte, 0..=6 | 14..=26 | 28..=31))
 }

@@ -122,14 +122,14 @@ fn conclude<'a>(
 }
 
 /// A request that is refused for another reason still shows what the agent tried to send.
-pub async fn with_canaries(context: Context<'_>, intent: &Intent, denial: Denial) -> Denial {
+pub async fn inspect_refused(context: Context<'_>, intent: &Intent, denial: Denial) -> Denial {
     let inspector = context.inspector(None);
     let inspected = content::at_due_pace(&inspector, Parcel::as_sent(intent), Inspector::request).await;
     denial.with_findings(inspected.map(|(_, tally)| tally.found(&inspector)).unwrap_or_default())
 }
 
 /// For a caller that keeps nobody waiting.
-pub fn with_canaries_here(context: Context<'_>, intent: &Intent, denial: Denial) -> Denial {
+pub fn inspect_refused_here(context: Context<'_>, intent: &Intent, denial: Denial) -> Denial {
     let inspector = context.inspector(None);
     let tally = inspector.request(&mut Parcel::as_sent(intent), Pace::Patient);
     denial.with_findings(tally.map(|tally| tally.found(&inspector)).unwrap_or_default())

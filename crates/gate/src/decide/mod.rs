@@ -29,7 +29,7 @@ use std::sync::Arc;
 
 pub(crate) use addresses::{admit, admit_beside_parent};
 use bytes::Bytes;
-pub(crate) use contents::{Contents, with_canaries, with_canaries_here};
+pub(crate) use contents::{Contents, inspect_refused, inspect_refused_here};
 pub(crate) use destination::{kind_at, kind_of};
 use exeat_inspect::Scanner;
 use exeat_policy::{Agent, Endpoint, Integration, Policy, Scheme};

@@ -5,10 +5,9 @@ use exeat_audit::Fix;
 use exeat_pages::{Document, Error, Kind, Page, Worker};
 use exeat_policy::Target;
 use http::header::{self, HeaderValue};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use super::{Fetch, Fetched, Output, Terms};
-use crate::attempt::past_deadline;
 use crate::gate::InForce;
 use crate::response::{Screened, Streamed, resolved, too_large};
 use crate::{Caller, Category, Denial, Gate, Screen, screen};
@@ -65,8 +64,7 @@ pub async fn read(
         let converted = body.reading.as_mut().zip(fetched.text.as_ref());
         converted.map_or(Ok(()), |(reading, text)| reading.whole(text.as_bytes()))
     };
-    let ended = timeout_at(terms.deadline, caller.session.unless_ended(std::pin::pin!(reading))).await;
-    let ended = ended.unwrap_or_else(|_| Err(past_deadline())).flatten();
+    let ended = caller.session.in_time(Some(terms.deadline), std::pin::pin!(reading)).await.flatten();
     let outcome = &mut body.recorded.outcome;
     outcome.findings.append(&mut fetched.findings);
     (fetched.findings, outcome.is_unchecked) = (outcome.findings.clone(), fetched.is_unchecked);

@@ -9,7 +9,8 @@ use memchr::memmem;
 
 use super::view::View;
 use super::{Form, Proposal};
-use crate::content::{decoded, is_binary};
+use crate::binary::is_binary;
+use crate::content::decoded;
 use crate::decide::media_type;
 use crate::{git, json};
 

@@ -25,6 +25,7 @@ use crate::intent::Intent;
 use crate::keys::Credential;
 use crate::payload::Payload;
 use crate::record::Subject;
+use crate::runtime::on_own_thread;
 use crate::sessions::store_failed;
 use crate::{Category, Denial, Gate, LiveSession};
 
@@ -149,7 +150,7 @@ impl Gate {
         };
         let (store, key, lifetime) = (self.store().clone(), self.digest_key, context.policy.limits.hold);
         let (has_waited, inspector) = (subject.hold.is_some(), proposal.inspector.clone());
-        let standing = blocking(move || {
+        let standing = on_own_thread(move || {
             let (digest, per_call_headers) = identity::of(&proposal, &case, &key)?;
             match store.standing(&digest)? {
                 None if !has_waited => {
@@ -163,7 +164,7 @@ impl Gate {
             caught: denial.caught.clone(),
             ..Denial::new(Category::NotAuthorized, format!("{}, and {why}", denial.reason))
         };
-        let standing = match standing.await? {
+        let standing = match standing.await.map_err(store_failed)? {
             Some(standing) if subject.hold.as_ref().is_none_or(|awaited| *awaited == standing.id) => standing,
             _ if has_waited => return Err(gone()),
             _ => {
@@ -202,7 +203,7 @@ impl Gate {
         let (store, wanted) = (self.store().clone(), id.clone());
         let refusal = if subject.hold.is_some() && client::has_hung_up() {
             Denial::new(Category::NotAuthorized, "its client hung up while it waited")
-        } else if blocking(move || store.use_approval(&wanted)).await? {
+        } else if on_own_thread(move || store.use_approval(&wanted)).await.map_err(store_failed)? {
             return Ok(Some(Subject { hold: Some(id), ..subject.clone() }.into()));
         } else if let Ok(Some(HoldState::Denied)) = self.hold_state(&id).await {
             Denial::new(Category::NotAuthorized, "a person has denied it")
@@ -249,11 +250,4 @@ fn gone() -> Denial {
         Category::NotAuthorized,
         "its hold has expired, or a copy of this request has used the approval",
     )
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, exeat_store::Error> + Send + 'static,
-) -> Result<T, Denial> {
-    let done = tokio::task::spawn_blocking(work).await;
-    done.unwrap_or_else(|error| Err(std::io::Error::from(error).into())).map_err(store_failed)
 }

@@ -22,6 +22,7 @@ use super::sources::Order;
 use super::tokens::{Term, Token};
 use super::{Key, encode_for_query, minted};
 use crate::Config;
+use crate::runtime::on_own_thread;
 
 /// Well above the time that an issuer has to answer.
 const LOCK_TTL: Duration = Duration::from_mins(2);
@@ -58,8 +59,7 @@ async fn in_store<T: Send + 'static>(
     work: impl FnOnce(&Store) -> Result<T, exeat_store::Error> + Send + 'static,
 ) -> Result<T, String> {
     let store = store.clone();
-    let done = tokio::task::spawn_blocking(move || work(&store)).await.map_err(|error| error.to_string())?;
-    done.map_err(|error| format!("the store failed: {error}"))
+    on_own_thread(move || work(&store)).await.map_err(|error| format!("the store failed: {error}"))
 }
 
 impl Turn {

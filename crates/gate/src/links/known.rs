@@ -1,12 +1,13 @@
 //! A session's known links. Only hashes are kept, under a key that the agent never learns.
 
 use std::collections::HashSet;
-use std::mem;
 
 use exeat_policy::Target;
+use foldhash::fast::FixedState;
 use parking_lot::Mutex;
 use siphasher::sip::SipHasher13;
 
+use crate::generations::Generations;
 use crate::given::Digest;
 use crate::sessions::{News, Tidings};
 
@@ -15,8 +16,6 @@ const KEPT: usize = 7 << 16;
 
 /// Forgetting one could make it known, so past this many a session learns nothing more from origins.
 const MAX_SENT: usize = 7 << 15;
-
-type Hashes = HashSet<u64, foldhash::fast::FixedState>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Standing {
@@ -48,11 +47,10 @@ pub(crate) struct KnownLinks {
 
 #[derive(Default)]
 struct Sets {
-    /// Two generations, so that memory is bounded and what is in use stays.
-    young: Hashes,
-    old: Hashes,
+    /// Each is a hash with its standing.
+    entries: Generations<u64, FixedState, KEPT>,
     /// Links of the session's own making, which it sent in a query or a write.
-    sent: Hashes,
+    sent: HashSet<u64, FixedState>,
     offers: Vec<Offer>,
 }
 
@@ -82,13 +80,12 @@ impl KnownLinks {
 
     /// No fewer than the links that can be chosen among.
     pub fn count(&self) -> usize {
-        let sets = self.sets.lock();
-        sets.young.len() + sets.old.len()
+        self.sets.lock().entries.count()
     }
 
     pub(super) fn add_fetched(&self, link: &str) {
         let (entry, mut sets) = (self.hash(link.as_bytes()) | Standing::Seen as u64, self.sets.lock());
-        if sets.add(entry) {
+        if sets.entries.insert(entry) {
             self.tidings.tell(|| News::Links(vec![entry]));
         }
     }
@@ -138,7 +135,7 @@ impl KnownLinks {
 
     pub fn restore(&self, entries: &[u64]) {
         let sets = &mut *self.sets.lock();
-        entries.iter().for_each(|&entry| _ = sets.add(entry));
+        entries.iter().for_each(|&entry| _ = sets.entries.insert(entry));
     }
 
     pub fn restore_sent(&self, hashes: &[u64]) {
@@ -161,14 +158,6 @@ impl KnownLinks {
 }
 
 impl Sets {
-    /// An entry is a hash with its standing. Returns whether it is new.
-    fn add(&mut self, entry: u64) -> bool {
-        if self.young.len() >= KEPT {
-            self.old = mem::take(&mut self.young);
-        }
-        self.young.insert(entry)
-    }
-
     fn may_learn(&self, link: Spellings) -> bool {
         self.sent.len() < MAX_SENT && !link.distinct().any(|hash| self.sent.contains(&hash))
     }
@@ -177,17 +166,13 @@ impl Sets {
         for &link in links {
             if self.may_learn(link) {
                 let entries = link.distinct().map(|hash| hash | standing as u64);
-                entries.filter(|&entry| self.add(entry)).for_each(&mut added);
+                entries.filter(|&entry| self.entries.insert(entry)).for_each(&mut added);
             }
         }
     }
 
     fn has(&mut self, hash: u64, standing: Standing) -> bool {
-        let entry = hash | standing as u64;
-        if self.old.remove(&entry) {
-            self.add(entry);
-        }
-        self.young.contains(&entry)
+        self.entries.renew(hash | standing as u64)
     }
 
     fn has_any(&mut self, hash: u64) -> bool {

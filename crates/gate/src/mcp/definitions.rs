@@ -10,8 +10,8 @@ use super::json::{self, Object};
 use super::memory::{self, Key};
 use super::message::{Head, MAX_NAME, Side};
 use super::peer::Peer;
+use crate::runtime::{on_own_thread, without_stalling};
 use crate::sessions::{News, store_failed};
-use crate::without_stalling;
 use crate::{Category, Denial};
 
 impl Peer {
@@ -59,9 +59,7 @@ impl Peer {
             refused(None, unfit("lists a tool with no clear name"));
         }
         let (store, server) = (self.gate.store().clone(), self.server.clone());
-        let seeing =
-            tokio::task::spawn_blocking(move || store.see_tools(&server, &tools).map(|seen| (tools, seen)));
-        let seen = seeing.await.unwrap_or_else(|error| Err(std::io::Error::from(error).into()));
+        let seen = on_own_thread(move || store.see_tools(&server, &tools).map(|seen| (tools, seen))).await;
         let (tools, sightings) = seen.map_err(|error| refused(None, store_failed(error)))?;
         if sightings.contains(&Sighting::NoRoom) {
             refused(None, unfit("lists more tools, or larger ones, than the gate remembers"));

@@ -13,7 +13,7 @@ use super::MAX_MCP_MESSAGE;
 use super::message::{self, Batch, EDGE, Head, Message, Side};
 use super::peer::Peer;
 use super::replies::Exchange;
-use crate::decide::{self, Context, Route, with_canaries};
+use crate::decide::{self, Context, Route, inspect_refused};
 use crate::gate::InForce;
 use crate::intent::Intent;
 use crate::record::Subject;
@@ -66,7 +66,7 @@ impl Gate {
         let sent = async {
             if let Err(mut denial) = checked {
                 if let Ok(context) = self.context(in_force, &caller.session) {
-                    denial = with_canaries(context, &intent, denial).await;
+                    denial = inspect_refused(context, &intent, denial).await;
                 }
                 return Err(subject.refuse(&self.recorder, &in_force.0, denial));
             }

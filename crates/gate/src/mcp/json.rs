@@ -1,4 +1,5 @@
-//! JSON read in place, so that what is not changed keeps its bytes.
+//! A message's envelope, read in place one level at a time. Unlike a [`Tree`](crate::json::Tree), it takes only
+//! valid JSON, and keeps nothing for the arguments and data within.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -9,8 +10,8 @@ use serde::Deserializer;
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::json::span;
 pub use crate::json::{folded, replaced, string};
+use crate::json::{span, string_end};
 
 /// Of an object or array of the protocol's own. A tool's arguments and data may have any number.
 const MAX_PARTS: usize = 100_000;
@@ -94,12 +95,7 @@ fn parts(text: &str, opening: char) -> Option<Vec<(String, &str)>> {
 fn tokens(mut rest: &str) -> impl Iterator<Item = (&str, &str)> {
     std::iter::from_fn(move || {
         rest = rest.get(memchr::memchr3(b'"', b'{', b'}', rest.as_bytes())?..)?;
-        let (mut end, mut is_open) = (1, rest.starts_with('"'));
-        while is_open {
-            end += memchr::memchr2(b'"', b'\\', rest.as_bytes().get(end..)?)?;
-            is_open = rest.as_bytes().get(end) == Some(&b'\\');
-            end += if is_open { 2 } else { 1 };
-        }
+        let end = if rest.starts_with('"') { string_end(rest.as_bytes(), 1)? } else { 1 };
         let token;
         (token, rest) = rest.split_at_checked(end)?;
         Some((token, rest))

@@ -10,6 +10,7 @@ use http::response::Parts;
 use http::{StatusCode, header};
 
 use super::decode::{Coding, starts_as_zlib};
+use crate::binary::starts_as_binary;
 use crate::leads::Mentions;
 use crate::links::Harvest;
 use crate::record::Outcome;
@@ -180,10 +181,7 @@ impl Decoder {
 impl Write for Reader {
     fn write(&mut self, text: &[u8]) -> io::Result<usize> {
         self.has_output |= !text.is_empty();
-        let is_binary = |start: &[u8]| {
-            start.iter().take(512).filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31)).count() > 4
-        };
-        if !text.is_empty() && !*self.is_text.get_or_insert_with(|| !is_binary(text)) {
+        if !text.is_empty() && !*self.is_text.get_or_insert_with(|| !starts_as_binary(text)) {
             return Err(io::ErrorKind::InvalidData.into());
         }
         let Some(room) = self.room.checked_sub(text.len()) else {

@@ -5,6 +5,8 @@ use std::pin::{Pin, pin};
 use std::task::Poll;
 use std::time::SystemTime;
 
+use tokio::time::{Instant, timeout_at};
+
 use super::LiveSession;
 use crate::{Category, Denial};
 
@@ -51,6 +53,17 @@ impl LiveSession {
             },
         })
         .await
+    }
+
+    /// The same, and at a fetch's deadline too.
+    pub(crate) async fn in_time<F: Future>(
+        &self,
+        deadline: Option<Instant>,
+        work: Pin<&mut F>,
+    ) -> Result<F::Output, Denial> {
+        let Some(deadline) = deadline else { return self.unless_ended(work).await };
+        let late = |_| Denial::new(Category::DeadlineExceeded, "the fetch took longer than its `timeout`");
+        Box::pin(timeout_at(deadline, self.unless_ended(work))).await.map_err(late)?
     }
 
     /// The store no longer has it.

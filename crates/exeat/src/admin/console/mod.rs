@@ -38,8 +38,8 @@ const FILES: &[(&str, &str, &str)] = &files! {
     "image/svg+xml": "icon.svg";
     "text/css; charset=utf-8": "base.css" "views.css";
     "text/javascript; charset=utf-8":
-        "api.js" "app.js" "chart.js" "decisions.js" "dom.js" "event.js" "feed.js" "filters.js" "fix.js" "holds.js"
-        "parts.js" "session.js" "sessions.js" "timeline.js" "trace.js" "words.js";
+        "api.js" "app.js" "browse.js" "chart.js" "decisions.js" "dom.js" "event.js" "feed.js" "filters.js" "fix.js"
+        "holds.js" "parts.js" "session.js" "sessions.js" "timeline.js" "trace.js" "words.js";
 };
 
 /// What is kept between calls, so that each reads only what is new. Nothing is read until a page asks.

@@ -136,6 +136,5 @@ fn print(out: &mut impl Write, fetched: &Fetched, paging: Paging) -> io::Result<
 
 /// As over HTTP: the caller may be an agent, so the reason behind the message stays in the record.
 fn explain(denial: &Denial) {
-    let event = denial.event.map(|event| format!(", event {event}")).unwrap_or_default();
-    notice(format_args!("{} ({}{event})", printable(&denial.message()), denial.category.as_str()));
+    notice(format_args!("{} {}", printable(&denial.message()), denial.reference()));
 }

@@ -1,21 +1,9 @@
 // The queue of requests that wait for a person, and the whole of the one that is being judged.
 
-import { api, poll, query, Refusal, turns } from "./api.js";
+import { api, poll, query, Refusal } from "./api.js";
+import { browse } from "./browse.js";
 import { fill, h, icon, redraw } from "./dom.js";
-import {
-  chip,
-  closeLink,
-  empty,
-  facts,
-  failure,
-  loading,
-  markChip,
-  note,
-  numbered,
-  prose,
-  select,
-  to,
-} from "./parts.js";
+import { chip, closeLink, empty, facts, failure, loading, markChip, note, numbered, prose, to } from "./parts.js";
 import { fromNow, sentence } from "./words.js";
 
 /** @import { Hold, Page, Step, View } from "./types.js" */
@@ -48,42 +36,27 @@ const row = (hold) =>
 
 /** @param {AbortSignal} signal @returns {View} */
 export function holds(signal) {
-  const list = h("div.scroller", {}, loading());
-  const pane = h("section.card.pane", { "aria-label": "Hold" });
-  const queue = h(
-    "section.card.index",
-    {},
-    h("header", {}, h("h1", {}, "Holds"), h("p.soft", {}, "Nothing here leaves until you approve it.")),
-    list,
-  );
-  const element = h("div.split.browse", {}, queue, pane);
-  const nextPane = turns(signal);
-  /** @type {string | undefined} */
-  let open;
+  const explanation = "A request waits here when a rule or a finding says that a person must see it first.";
+  const { view, list, draw } = browse(signal, {
+    name: "holds",
+    title: "Holds",
+    about: "Nothing here leaves until you approve it.",
+    paneLabel: "Hold",
+    row,
+    none: () => empty("check", "Nothing is waiting", explanation),
+    fillPane: read,
+  });
   /** @type {Hold[] | undefined} */
   let all;
 
   async function refresh() {
     const queued = /** @type {{holds: Hold[]}} */ (await api("holds", { signal })).holds;
     all = [...queued.filter((hold) => hold.state === "pending"), ...queued.filter((hold) => hold.state !== "pending")];
-    draw();
+    draw(all);
   }
 
-  function draw() {
-    const queued = all;
-    if (!queued) return;
-    const explanation = "A request waits here when a rule or a finding says that a person must see it first.";
-    redraw(list, queued, () => [
-      queued.length ? h("ol.list", {}, ...queued.map(row)) : empty("check", "Nothing is waiting", explanation),
-    ]);
-    select(list, open);
-    pane.hidden = !open && queued.length === 0;
-    // What is under the buttons never changes by itself: the first is opened once, and stays.
-    if (!open && queued[0] && pane.offsetParent) location.replace(to("holds", queued[0].id));
-  }
-
-  /** @param {string} id @param {AbortSignal} turn */
-  async function read(id, turn) {
+  /** @param {HTMLElement} pane @param {string} id @param {AbortSignal} turn */
+  async function read(pane, id, turn) {
     fill(pane, loading());
     const next = () => all?.find((hold) => hold.state === "pending" && hold.id !== id);
     try {
@@ -98,24 +71,14 @@ export function holds(signal) {
       const history = h("a.link", { href: to("decisions", undefined, { hold: id }) }, "See what became of it");
       const isGone = error instanceof Refusal && error.status === 404;
       const gone = empty("hold", "This hold has ended", "It was used, or it expired. ", history);
-      fill(pane, isGone ? gone : failure("The hold cannot be shown", error, () => read(id, turn)));
+      fill(pane, isGone ? gone : failure("The hold cannot be shown", error, () => read(pane, id, turn)));
     }
   }
 
   void poll(signal, INTERVAL, refresh, (error) =>
     redraw(list, error.message, () => [failure("The holds cannot be shown", error)]),
   );
-  return {
-    element,
-    show({ id }) {
-      open = id;
-      element.classList.toggle("opened", id !== undefined);
-      const turn = nextPane();
-      if (id) void read(id, turn);
-      else fill(pane);
-      draw();
-    },
-  };
+  return view;
 }
 
 /**

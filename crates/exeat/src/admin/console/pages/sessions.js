@@ -1,8 +1,9 @@
 // The sessions that are live, and those that the last day of the record has.
 
-import { api, poll, turns } from "./api.js";
-import { fill, h, redraw } from "./dom.js";
-import { chip, empty, failure, loading, markChip, select, to } from "./parts.js";
+import { api, poll } from "./api.js";
+import { browse } from "./browse.js";
+import { fill, h } from "./dom.js";
+import { chip, empty, failure, markChip, to } from "./parts.js";
 import { sessionPane } from "./session.js";
 import { count, fromNow, plural } from "./words.js";
 
@@ -54,20 +55,28 @@ function row({
   );
 }
 
+const none = () =>
+  empty(
+    "person",
+    "No sessions yet",
+    "Each ",
+    h("code.name", {}, "exeat run"),
+    " is one, and ",
+    h("code.name", {}, "exeat session new"),
+    " starts one for a service.",
+  );
+
 /** @param {AbortSignal} signal @returns {View} */
 export function sessions(signal) {
-  const list = h("div.scroller", {}, loading());
-  const summary = h("p.soft", {}, "Those that are live, and those of the last day.");
-  const pane = h("section.card.pane", { "aria-label": "Session" });
-  const element = h(
-    "div.split.browse",
-    {},
-    h("section.card.index", {}, h("header", {}, h("h1", {}, "Sessions"), summary), list),
-    pane,
-  );
-  const nextPane = turns(signal);
-  /** @type {string | undefined} */
-  let open;
+  const { view, list, draw } = browse(signal, {
+    name: "sessions",
+    title: "Sessions",
+    about: "Those that are live, and those of the last day.",
+    paneLabel: "Session",
+    row,
+    none,
+    fillPane: sessionPane,
+  });
   /** @type {Listed[] | undefined} */
   let all;
 
@@ -86,37 +95,9 @@ export function sessions(signal) {
     // Busy sessions would trade places at every poll, so each keeps its place while the view is open.
     const places = new Map(all?.map(({ id }, place) => [id, place]));
     all = listed.sort((a, b) => (places.get(a.id) ?? -1) - (places.get(b.id) ?? -1));
-    if (record.complete || all.length) draw();
-  }
-
-  function draw() {
-    const listed = all;
-    if (!listed) return;
-    const explanation = [
-      "Each ",
-      h("code.name", {}, "exeat run"),
-      " is one, and ",
-      h("code.name", {}, "exeat session new"),
-      " starts one for a service.",
-    ];
-    redraw(list, listed, () => [
-      listed.length ? h("ol.list", {}, ...listed.map(row)) : empty("person", "No sessions yet", ...explanation),
-    ]);
-    select(list, open);
-    pane.hidden = !open && listed.length === 0;
-    if (!open && listed[0] && pane.offsetParent) location.replace(to("sessions", listed[0].id));
+    if (record.complete || all.length) draw(all);
   }
 
   void poll(signal, INTERVAL, refresh, (error) => all || fill(list, failure("The sessions cannot be shown", error)));
-  return {
-    element,
-    show({ id }) {
-      open = id;
-      element.classList.toggle("opened", id !== undefined);
-      const turn = nextPane();
-      if (id) sessionPane(pane, id, turn);
-      else fill(pane);
-      draw();
-    },
-  };
+  return view;
 }
