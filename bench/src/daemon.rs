@@ -15,7 +15,7 @@ impl Daemon {
     pub async fn start(program: Program, address: SocketAddr) -> Result<Self> {
         let mut command = program.into_command();
         let mut daemon = Self(command.spawn().with_context(|| format!("cannot run {command:?}"))?);
-        for _ in 0..1000 {
+        for _ in 0..6000 {
             if TcpStream::connect(address).await.is_ok() {
                 return Ok(daemon);
             }

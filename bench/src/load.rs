@@ -1,36 +1,39 @@
-//! The load generator: CONNECT, TLS 1.3 and HTTP/1.1, with every answer checked.
+//! The load generator: CONNECT, TLS 1.3 and HTTP, with every answer checked.
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use exeat_lab::{Alpn, Client, Connection, Form, Reply};
+use exeat_lab::{Call, Connection, Form, Reply};
 use http_body_util::BodyExt;
+use hyper::body::Incoming;
 use rustls::client::Resumption;
+use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, NamedGroup, RootCertStore};
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
 
-use crate::content::Conversation;
-use crate::origin::{self, API, LARGE, MODEL, SMALL, STORED, WEB};
-use crate::proxy::Proxy;
-use crate::row::Row;
+use crate::origin::{self, Origin, WEB};
+use crate::proxy::{Proxy, Route};
+use crate::row::{Exchange, File, Host, Workload};
+use crate::uploads::Bodies;
 
 /// One kind of request, and the way to the origin.
 pub struct Load {
-    /// `None` goes straight to the origin.
-    proxy: Option<Client>,
+    pub workload: Workload,
+    /// For a host that takes a key.
+    pub authorization: Option<String>,
+    route: Route,
     tls: TlsConnector,
-    host: &'static str,
-    path: &'static str,
-    authorization: Option<String>,
-    conversation: Option<Conversation>,
+    bodies: Option<Arc<Bodies>>,
     answer_length: usize,
+    opened: AtomicUsize,
     sent: AtomicU64,
 }
 
@@ -42,67 +45,93 @@ pub struct Bounds {
 }
 
 impl Load {
-    pub fn new(row: Row, proxy: &Proxy) -> Result<Self> {
-        let (host, path, answer_length) = match row {
-            Row::Get | Row::Connect | Row::Latency | Row::Idle => (WEB, "/small.json", SMALL),
-            Row::GetBound => (API, "/small.json", SMALL),
-            Row::Post => (API, "/messages", STORED.len()),
-            Row::Prompt | Row::PostHistory => (MODEL, "/messages", STORED.len()),
-            Row::Binary => (WEB, "/large.bin", LARGE),
-            Row::Text => (WEB, "/large.txt", LARGE),
-        };
+    pub fn new(
+        workload: Workload,
+        proxy: &Proxy,
+        origin: &Origin,
+        bodies: Option<Arc<Bodies>>,
+    ) -> Result<Self> {
+        let is_bound = matches!(workload.host, Host::One(host) if host != WEB);
         Ok(Self {
-            proxy: Some(proxy.client.clone()),
-            tls: connector(&proxy.client, &proxy.roots)?,
-            host,
-            path,
-            authorization: (host != WEB).then(|| format!("Bearer {}", proxy.key)),
-            conversation: match row {
-                Row::Post | Row::Prompt => Some(Conversation::all_new()),
-                Row::PostHistory => Some(Conversation::repeated()),
-                _ => None,
-            },
-            answer_length,
+            workload,
+            authorization: is_bound.then(|| format!("Bearer {}", proxy.key)),
+            route: proxy.route.clone(),
+            tls: connector(&proxy.roots, workload)?,
+            bodies,
+            answer_length: origin.answer_length,
+            opened: AtomicUsize::new(0),
             sent: AtomicU64::new(0),
         })
     }
 
-    /// The same requests with no proxy between.
-    pub fn direct(row: Row, proxy: &Proxy, origin_roots: &Path) -> Result<Self> {
-        Ok(Self { proxy: None, tls: connector(&proxy.client, origin_roots)?, ..Self::new(row, proxy)? })
+    /// The same GETs with no proxy between.
+    pub fn direct(workload: Workload, proxy: &Proxy, origin: &Origin) -> Result<Self> {
+        let (route, tls) = (Route::Straight(origin::ADDRESS), connector(&origin.roots, workload)?);
+        Ok(Self { route, tls, ..Self::new(workload, proxy, origin, None)? })
+    }
+
+    /// Of the larger body of an exchange.
+    pub fn length(&self) -> Result<usize> {
+        self.bodies.as_ref().map_or(Ok(self.answer_length), |bodies| Ok(bodies.body(0)?.len()))
+    }
+
+    /// A connection past its handshake, and its host.
+    pub async fn stream(&self) -> Result<(TlsStream<TcpStream>, String)> {
+        let number = self.opened.fetch_add(1, Ordering::Relaxed);
+        let host = match self.workload.host {
+            Host::One(host) => host.to_owned(),
+            Host::Sites => origin::site(number),
+        };
+        let stream = match &self.route {
+            Route::Tunnel(sessions) => {
+                let session = sessions.get(number % sessions.len()).context("no session")?;
+                session.tunnel(&format!("{host}:443")).await.context("CONNECT")?
+            }
+            Route::Straight(address) => TcpStream::connect(address).await?,
+        };
+        stream.set_nodelay(true)?;
+        let stream = self.tls.connect(host.clone().try_into()?, stream).await.context("the TLS handshake")?;
+        let is_h2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+        ensure!(is_h2 == self.workload.is_h2, "the proxy did not take HTTP/2");
+        Ok((stream, host))
     }
 
     pub async fn connect(&self) -> Result<Connection> {
-        let stream = match &self.proxy {
-            Some(proxy) => proxy.tunnel(&format!("{}:443", self.host)).await.context("CONNECT")?,
-            None => TcpStream::connect(origin::ADDRESS).await?,
-        };
-        stream.set_nodelay(true)?;
-        let stream = self.tls.connect(self.host.try_into()?, stream).await.context("the TLS handshake")?;
-        Ok(Connection::new(stream, Form::Origin, self.host).await)
+        let (stream, host) = self.stream().await?;
+        Ok(Connection::new(stream, if self.workload.is_h2 { Form::H2 } else { Form::Origin }, &host).await)
     }
 
-    /// One request. Anything but a 200 of the right length is an error, so a refusal never counts.
-    pub async fn exchange(&self, connection: &mut Connection) -> Result<()> {
-        let number = self.sent.fetch_add(1, Ordering::Relaxed);
-        let mut call = match &self.conversation {
-            Some(chat) => {
-                connection.post(self.path, chat.body(number)).header("content-type", "application/json")
-            }
-            None => connection.get(self.path),
-        };
-        call = call.header("user-agent", "bench/1.0").header("accept", "*/*");
+    /// Sends a request, and gives the body of its answer. A refusal is an error, so it never counts.
+    pub async fn ask(&self, call: Call<'_>) -> Result<Incoming> {
+        let mut call = call.header("user-agent", "bench/1.0").header("accept", "*/*");
         if let Some(value) = &self.authorization {
             call = call.header("authorization", value);
         }
-
-        let mut response = call.stream().await?;
-        if response.status() != 200 {
+        let response = call.stream().await?;
+        // A push is refused with a 200.
+        if response.status() != 200 || response.headers().contains_key("exeat-category") {
             let reply = Reply::read(response).await?;
-            bail!("request {number} got {}: {:.400}", reply.status, reply.text());
+            bail!("a request got {}: {:.400}", reply.status, reply.text());
         }
-        let mut length = 0;
-        while let Some(frame) = response.frame().await {
+        Ok(response.into_body())
+    }
+
+    /// One request, whose answer must have the right length.
+    pub async fn exchange(&self, connection: &mut Connection) -> Result<()> {
+        let number = self.sent.fetch_add(1, Ordering::Relaxed);
+        let call = match (self.workload.exchange, &self.bodies) {
+            (Exchange::Get(file @ File::Gzip), _) => {
+                connection.get(origin::path_of(file)).header("accept-encoding", "gzip")
+            }
+            (Exchange::Get(file), _) => connection.get(origin::path_of(file)),
+            (_, Some(bodies)) => {
+                let call = connection.post(bodies.path(), bodies.body(number)?);
+                bodies.headers().iter().fold(call, |call, (name, value)| call.header(name, value))
+            }
+            (_, None) => bail!("nothing to send"),
+        };
+        let (mut body, mut length) = (self.ask(call).await?, 0);
+        while let Some(frame) = body.frame().await {
             length += frame?.data_ref().map_or(0, |data| data.len());
         }
         ensure!(length == self.answer_length, "request {number} got {length} bytes");
@@ -136,9 +165,9 @@ impl Load {
     }
 }
 
-/// Every handshake is a full one with X25519, so that both proxies do the same arithmetic.
-fn connector(client: &Client, roots: &Path) -> Result<TlsConnector> {
-    let mut provider = client.tls_config(Alpn::H1).crypto_provider().as_ref().clone();
+/// Every handshake is a full one with X25519, so that all proxies do the same arithmetic.
+fn connector(roots: &Path, workload: Workload) -> Result<TlsConnector> {
+    let mut provider = default_provider();
     provider.kx_groups.retain(|group| group.name() == NamedGroup::X25519);
     let mut store = RootCertStore::empty();
     store.add(CertificateDer::from_pem_file(roots)?)?;
@@ -147,7 +176,7 @@ fn connector(client: &Client, roots: &Path) -> Result<TlsConnector> {
         .with_protocol_versions(&[&rustls::version::TLS13])?
         .with_root_certificates(store)
         .with_no_client_auth();
-    config.alpn_protocols = vec![b"http/1.1".into()];
+    config.alpn_protocols = vec![if workload.is_h2 { b"h2".into() } else { b"http/1.1".into() }];
     config.resumption = Resumption::disabled();
     Ok(Arc::new(config).into())
 }

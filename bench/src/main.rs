@@ -1,13 +1,15 @@
-//! Measures exeat beside Squid in a sealed network. `bench/run` builds and starts it, and
+//! Measures exeat beside other proxies in a sealed network. `bench/run` builds and starts it, and
 //! `docs/speed.md` gives the method.
 
 #![allow(clippy::disallowed_methods, reason = "the load generator dials the lab's own servers")]
 
 mod bindings;
 mod commands;
+mod compare;
 mod console;
 mod content;
 mod daemon;
+mod endpoints;
 mod fetching;
 mod load;
 mod measure;
@@ -20,6 +22,8 @@ mod row;
 mod sanitizing;
 mod scanning;
 mod store;
+mod streams;
+mod uploads;
 mod usage;
 
 use std::path::PathBuf;
@@ -31,9 +35,7 @@ use clap::{Parser, ValueEnum};
 use exeat_lab::Lab;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::origin::Origin;
-use crate::proxy::{Kind, Proxy};
-use crate::report::Results;
+use crate::proxy::Kind;
 use crate::row::Row;
 
 /// The command's own, since the scanner is timed in this process.
@@ -41,11 +43,11 @@ use crate::row::Row;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// What one run may take beyond its measured time: starting, warming up, a last download.
-const SLACK: Duration = Duration::from_secs(60);
+const SLACK: Duration = Duration::from_secs(120);
 /// Squid holds two descriptors for each idle connection.
 const DESCRIPTORS: u64 = 16384;
 
-/// Measures exeat beside Squid and prints a Markdown table.
+/// Measures exeat beside other proxies, and on its own, and prints Markdown tables.
 #[derive(Parser)]
 #[command(bin_name = "bench/run")]
 struct Options {
@@ -65,13 +67,13 @@ struct Options {
     #[arg(long, value_name = "DIR")]
     corpus: PathBuf,
     /// Proxies, with commas between
-    #[arg(long, value_delimiter = ',', default_value = "exeat,squid-bump,squid-peek")]
+    #[arg(long, value_delimiter = ',', default_value = "exeat,squid-bump,squid-peek,nginx,mitmproxy")]
     proxies: Vec<Kind>,
     /// Runs to take the median of
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=99))]
     runs: u32,
     /// Measured time of one run
-    #[arg(long, default_value = "1.5", value_parser = seconds)]
+    #[arg(long, default_value = "1", value_parser = seconds)]
     seconds: Duration,
     /// Profile the proxy into this file with `perf`; the last run's is kept
     #[arg(long, value_name = "FILE")]
@@ -79,12 +81,25 @@ struct Options {
     /// Measure this binary, and build none
     #[arg(long, value_name = "FILE")]
     exeat: PathBuf,
+    /// mitmproxy's program [default: a pinned one, installed under target/]
+    #[arg(long, value_name = "FILE")]
+    mitmdump: Option<PathBuf>,
     /// The core of the proxy
     #[arg(long, default_value_t = 1, value_name = "N")]
     proxy_core: u32,
     /// The core of the load generator and the origin
     #[arg(long, default_value_t = 0, value_name = "N")]
     load_core: u32,
+    /// The other core of a gate that has two [default: the load's]
+    #[arg(long, value_name = "N")]
+    second_core: Option<u32>,
+}
+
+impl Options {
+    fn mitmdump(&self) -> Result<PathBuf> {
+        let file = self.mitmdump.as_ref().context("mitmproxy needs --mitmdump")?;
+        file.canonicalize().with_context(|| file.display().to_string())
+    }
 }
 
 /// In the order in which they run: those from `Store` on pin this process to a core.
@@ -100,6 +115,8 @@ enum Table {
     Fetching,
     /// Streamed tokens and a long conversation
     Models,
+    /// One call to each endpoint
+    Endpoints,
     /// Whole commands
     Commands,
     /// Reading a record of a million events
@@ -155,41 +172,21 @@ async fn bench(lab: &Lab, options: &Options) -> Result<()> {
             }
             Table::Fetching => fetching::table(lab, exeat, &options.pages).await?,
             Table::Models => models::tables(lab, exeat).await?,
+            Table::Endpoints => endpoints::table(lab, exeat, corpus).await?,
             Table::Commands => commands::table(lab, exeat, corpus).await?,
             Table::Record => record::table(lab, exeat)?,
             Table::Store => {
                 prepare(lab, options).await?;
-                store::table(lab, &Origin::start(lab, &[]).await?, options).await?
+                store::table(lab, options).await?
             }
             Table::Proxy => {
-                compare(lab, options).await?;
+                prepare(lab, options).await?;
+                compare::print_table(lab, options).await?;
                 continue;
             }
         };
         println!("{text}");
     }
-    Ok(())
-}
-
-/// Prints the proxy table, even if some of its runs fail.
-async fn compare(lab: &Lab, options: &Options) -> Result<()> {
-    prepare(lab, options).await?;
-    let origin = Origin::start(lab, &options.rows).await?;
-    let mut results = Results::default();
-    for &row in &options.rows {
-        // Proxies take turns, so that a noisy moment does not fall on one of them alone.
-        for &kind in (0..options.runs).flat_map(|_| &options.proxies) {
-            let run = async {
-                let proxy = Proxy::start(lab, kind, options).await?;
-                measure::run(row, &proxy, &origin, options).await
-            };
-            let figure = tokio::time::timeout(options.seconds + SLACK, run).await;
-            results.add(row, kind, figure.context("out of time").flatten());
-        }
-    }
-    println!("{}", results.table(&options.rows));
-    println!("{}", report::conditions(lab, options).await?);
-    ensure!(results.complete(), "some runs failed");
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! One run of one workload on one proxy.
 
+use std::collections::VecDeque;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,53 +10,91 @@ use exeat_lab::{Connection, Signal};
 use rustix::process::{Pid, kill_process};
 
 use crate::load::{Bounds, Load};
-use crate::origin::{LARGE, Origin};
+use crate::origin::Origin;
 use crate::proxy::Proxy;
 use crate::report::median;
-use crate::row::Row;
-use crate::{Options, SLACK, usage};
+use crate::row::{CONNECTIONS, CROWD, Exchange, Host, Measure};
+use crate::{Options, SLACK, streams, usage};
 
-pub const CONNECTIONS: usize = 32;
-const IDLE_CONNECTIONS: u64 = 5000;
+const IDLE_CONNECTIONS: usize = 5000;
+const STREAMS_A_CONNECTION: usize = 8;
 pub const WARM_UP: Bounds = Bounds { requests: 500, time: Duration::from_millis(200) };
 /// More than any proxy manages in a second on one core. It bounds a run in count as well as time.
-const MOST_PER_SECOND: f64 = 200_000.0;
+const MOST_PER_SECOND: f64 = 400_000.0;
 
 /// The figure for the table, in the row's unit.
-pub async fn run(row: Row, proxy: &Proxy, origin: &Origin, options: &Options) -> Result<f64> {
-    let load = Arc::new(Load::new(row, proxy)?);
+pub async fn run(load: Load, proxy: &Proxy, origin: &Origin, options: &Options) -> Result<f64> {
+    let (workload, load) = (load.workload, Arc::new(load));
     let requests = (options.seconds.as_secs_f64() * MOST_PER_SECOND) as u64;
     let bounds = Bounds { requests, time: options.seconds };
-    let meter = Meter { proxy, options };
-    match row {
-        Row::Get | Row::GetBound | Row::Post | Row::Prompt | Row::PostHistory => {
-            let (connections, _) = load.repeat(open(&load, CONNECTIONS).await?, WARM_UP, kept).await?;
-            Ok(meter.cpu_per_request(load.repeat(connections, bounds, kept)).await? * 1e6)
+    let meter = Meter { proxy, options, load: &load, bounds };
+    match workload.measure {
+        Measure::Kept(count) if workload.exchange == Exchange::Event => {
+            let server = origin.streams.as_ref().context("no origin of streams")?;
+            meter.warm_micros(streams::open_events(server, &load, count).await?, streams::event).await
         }
-        Row::Connect => {
-            let (workers, _) = load.repeat(vec![(); CONNECTIONS], WARM_UP, fresh).await?;
-            Ok(meter.cpu_per_request(load.repeat(workers, bounds, fresh)).await? * 1e6)
+        Measure::Kept(count) if workload.exchange == Exchange::Message => {
+            meter.warm_micros(streams::open_sockets(&load, count).await?, streams::echo).await
         }
-        Row::Binary | Row::Text => {
+        Measure::Kept(CONNECTIONS) => meter.warm_micros(open(&load, CONNECTIONS).await?, kept).await,
+        Measure::Kept(count) => meter.warm_micros(hold(&load, count).await?, in_turn).await,
+        Measure::Fresh if workload.host == Host::Sites => {
+            let once_each = Bounds { requests: CROWD as u64, ..bounds };
+            Ok(meter.cpu_per_request(load.repeat(vec![(); CONNECTIONS], once_each, fresh)).await? * 1e6)
+        }
+        Measure::Fresh => meter.warm_micros(vec![(); CONNECTIONS], fresh).await,
+        Measure::Transfer => {
             let connections = open(&load, 1).await?;
-            Ok(LARGE as f64 / 1e6 / meter.cpu_per_request(load.repeat(connections, bounds, kept)).await?)
+            Ok(load.length()? as f64
+                / 1e6
+                / meter.cpu_per_request(load.repeat(connections, bounds, kept)).await?)
         }
-        Row::Latency => {
-            let direct = Arc::new(Load::direct(row, proxy, &origin.roots)?);
+        Measure::Rate => {
+            let (connections, _) = load.repeat(open(&load, CONNECTIONS).await?, WARM_UP, kept).await?;
+            let start = Instant::now();
+            let timed = async { Ok((load.repeat(connections, bounds, kept).await?.1, start.elapsed())) };
+            meter.profiled(timed).await.map(|(requests, time)| requests as f64 / time.as_secs_f64())
+        }
+        Measure::Latency => {
+            let direct = Arc::new(Load::direct(workload, proxy, origin)?);
             let floor = latency(&direct, Bounds { time: bounds.time / 4, ..bounds }).await?;
             let bounds = Bounds { time: bounds.time * 3 / 4, ..bounds };
             Ok(meter.profiled(latency(&load, bounds)).await? - floor)
         }
-        Row::Idle => meter.profiled(idle(&load, proxy)).await,
+        Measure::Idle => meter.profiled(idle(&load, proxy)).await,
     }
 }
 
+/// Over HTTP/2, several of them share each connection.
 pub async fn open(load: &Load, count: usize) -> Result<Vec<Connection>> {
-    let mut connections = Vec::new();
-    for _ in 0..count {
-        connections.push(load.connect().await?);
+    let mut connections: Vec<Connection> = Vec::new();
+    for number in 0..count {
+        let last = connections.last().filter(|_| number % STREAMS_A_CONNECTION != 0);
+        connections.push(match last.and_then(Connection::share) {
+            Some(shared) => shared,
+            None => load.connect().await?,
+        });
     }
     Ok(connections)
+}
+
+/// Connections that have each made one request, dealt out among the workers.
+async fn hold(load: &Arc<Load>, count: usize) -> Result<Vec<VecDeque<Connection>>> {
+    async fn add(load: Arc<Load>, mut held: VecDeque<Connection>) -> Result<VecDeque<Connection>> {
+        held.push_back(kept(load.clone(), load.connect().await?).await?);
+        Ok(held)
+    }
+
+    let workers = (0..CONNECTIONS).map(|_| VecDeque::new()).collect();
+    let (held, opened) = load.repeat(workers, Bounds { requests: count as u64, time: SLACK }, add).await?;
+    ensure!(opened == count as u64, "only {opened} connections opened in time");
+    Ok(held)
+}
+
+async fn in_turn(load: Arc<Load>, mut held: VecDeque<Connection>) -> Result<VecDeque<Connection>> {
+    load.exchange(held.front_mut().context("a worker has no connection")?).await?;
+    held.rotate_left(1);
+    Ok(held)
 }
 
 pub async fn kept(load: Arc<Load>, mut connection: Connection) -> Result<Connection> {
@@ -83,18 +122,12 @@ pub async fn latency(load: &Arc<Load>, bounds: Bounds) -> Result<f64> {
 
 /// The proxy's memory in MiB, while it holds connections that have each made one request.
 async fn idle(load: &Arc<Load>, proxy: &Proxy) -> Result<f64> {
-    async fn add(load: Arc<Load>, mut held: Vec<Connection>) -> Result<Vec<Connection>> {
-        held.push(kept(load.clone(), load.connect().await?).await?);
-        Ok(held)
-    }
-
-    let workers = (0..CONNECTIONS).map(|_| Vec::new()).collect();
-    let (held, _) = load.repeat(workers, Bounds { requests: IDLE_CONNECTIONS, time: SLACK }, add).await?;
+    let held = hold(load, IDLE_CONNECTIONS).await?;
     tokio::time::sleep(Duration::from_millis(300)).await;
     let memory = usage::memory(proxy.pid())?;
     let open = held.iter().flatten().filter(|connection| !connection.is_closed()).count();
     // Squid drops one or two now and then, which changes nothing.
-    ensure!(open as u64 >= IDLE_CONNECTIONS * 99 / 100, "only {open} connections stayed open");
+    ensure!(open >= IDLE_CONNECTIONS * 99 / 100, "only {open} connections stayed open");
     Ok(memory as f64 / f64::from(1 << 20))
 }
 
@@ -102,9 +135,21 @@ async fn idle(load: &Arc<Load>, proxy: &Proxy) -> Result<f64> {
 struct Meter<'a> {
     proxy: &'a Proxy,
     options: &'a Options,
+    load: &'a Arc<Load>,
+    bounds: Bounds,
 }
 
 impl Meter<'_> {
+    /// CPU for each step after a warm-up, in microseconds.
+    async fn warm_micros<W, F>(&self, workers: Vec<W>, step: fn(Arc<Load>, W) -> F) -> Result<f64>
+    where
+        W: Send + 'static,
+        F: Future<Output = Result<W>> + Send + 'static,
+    {
+        let (workers, _) = self.load.repeat(workers, WARM_UP, step).await?;
+        Ok(self.cpu_per_request(self.load.repeat(workers, self.bounds, step)).await? * 1e6)
+    }
+
     /// In seconds.
     async fn cpu_per_request<T>(&self, work: impl Future<Output = Result<(T, u64)>>) -> Result<f64> {
         let before = usage::cpu(self.proxy.pid())?;

@@ -13,7 +13,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio_rustls::TlsConnector;
 
 use crate::report::median;
-use crate::{content, usage};
+use crate::{content, streams, usage};
 
 const POLICY: &str = "
 agents: {bench: {integrations: [model, plain], budgets: {requests: 100000/minute}}}
@@ -97,9 +97,7 @@ async fn token_times(mut connection: Connection, feeds: &mut UnboundedReceiver<F
     let mut body = connection.post("/stream", prompt).stream().await?.into_body();
     let (feed, mut times) = (feeds.recv().await.context("no stream")?, Vec::new());
     for token in content::text(TOKENS * 4).chunks(4) {
-        let delta = json!({"content": String::from_utf8_lossy(token)});
-        let chunk = json!({"id": "chatcmpl-1", "object": "chat.completion.chunk", "choices": [{"index": 0, "delta": delta}]});
-        let (event, start) = (format!("data: {chunk}\n\n"), Instant::now());
+        let (event, start) = (streams::token_event(&String::from_utf8_lossy(token)), Instant::now());
         feed.send(event).await;
         body.frame().await.context("the stream ended")??;
         times.push(start.elapsed().as_secs_f64() * 1e6);

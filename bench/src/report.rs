@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 
 use anyhow::Result;
+use clap::ValueEnum;
 use exeat_lab::Lab;
 
 use crate::Options;
@@ -28,29 +29,40 @@ impl Results {
         self.0.values().flatten().all(Option::is_some)
     }
 
+    /// The median, or the word that stands in its place.
+    fn figure(&self, row: Row, kind: Kind) -> Result<f64, &'static str> {
+        let runs = self.0.get(&(row, kind)).ok_or("–")?;
+        runs.iter().copied().collect::<Option<_>>().and_then(median).ok_or("failed")
+    }
+
+    /// How many times better `kind` is than Squid's better mode.
+    pub fn ratio(&self, row: Row, kind: Kind) -> Option<f64> {
+        let figure = self.figure(row, kind).ok()?;
+        let squids = [Kind::SquidBump, Kind::SquidPeek].into_iter().flat_map(|squid| self.figure(row, squid));
+        squids.map(|squid| row.advantage(figure, squid)).min_by(f64::total_cmp)
+    }
+
     pub fn table(&self, rows: &[Row]) -> String {
-        let head = "| Workload | exeat | Squid, bump | Squid, peek | Ratio | Target |\n\
-                    |---|--:|--:|--:|--:|---|\n";
+        let head = "| Workload | exeat | Squid, bump | Squid, peek | nginx | mitmproxy | Ratio | Target |\n\
+                    |---|--:|--:|--:|--:|--:|--:|---|\n";
         rows.iter().fold(head.to_owned(), |table, &row| table + &self.line(row))
     }
 
     fn line(&self, row: Row) -> String {
-        let [exeat, bump, peek] = [Kind::Exeat, Kind::SquidBump, Kind::SquidPeek].map(|kind| {
-            let runs = self.0.get(&(row, kind)).ok_or("–")?;
-            runs.iter().copied().collect::<Option<_>>().and_then(median).ok_or("failed")
-        });
-        // The smaller advantage is the one over Squid's better mode.
-        let ratios =
-            [bump, peek].into_iter().filter_map(|squid| Some(row.advantage(exeat.ok()?, squid.ok()?)));
-        let (ratio, verdict) = match ratios.min_by(f64::total_cmp) {
-            Some(ratio) => (format!("{ratio:.2}×"), if ratio >= row.target() { ", met" } else { ", missed" }),
-            None => ("–".to_owned(), ""),
-        };
-        let [exeat, bump, peek] = [exeat, bump, peek].map(|figure| match figure {
+        let figures = Kind::value_variants().iter().map(|&kind| match self.figure(row, kind) {
             Ok(figure) => format!("{figure:.*}", usize::from(figure < 100.0)),
             Err(why) => why.to_owned(),
         });
-        format!("| {} | {exeat} | {bump} | {peek} | {ratio} | {}×{verdict} |\n", row.title(), row.target())
+        let ratio = self.ratio(row, Kind::Exeat);
+        let target = match (row.target(), ratio) {
+            (Some(target), Some(ratio)) => {
+                format!("{target}×, {}", if ratio >= target { "met" } else { "missed" })
+            }
+            (Some(target), None) => format!("{target}×"),
+            (None, _) => String::new(),
+        };
+        let ratio = ratio.map_or("–".to_owned(), |ratio| format!("{ratio:.2}×"));
+        format!("| {} | {} | {ratio} | {target} |\n", row.title(), figures.collect::<Vec<_>>().join(" | "))
     }
 }
 
@@ -65,11 +77,20 @@ pub async fn conditions(lab: &Lab, options: &Options) -> Result<String> {
     let model = model.map_or(std::env::consts::ARCH, |(_, model)| model);
     let cores = processors.lines().filter(|line| line.starts_with("processor")).count();
     let kernel = fs::read_to_string("/proc/sys/kernel/osrelease")?;
-    let squid = lab.program("squid").arg("-v").await.success();
-    let squid = squid.lines().next().and_then(|line| line.rsplit(' ').next()).unwrap_or_default();
+    let mut peers = vec![
+        ("Squid", lab.program("squid").arg("-v").await.success()),
+        ("nginx", lab.program("nginx").arg("-v").await.stderr),
+    ];
+    if options.proxies.contains(&Kind::Mitmproxy) {
+        peers.push(("mitmproxy", lab.program(options.mitmdump()?).arg("--version").await.success()));
+    }
+    let versions = peers.iter().map(|(name, banner)| {
+        let version = banner.split([' ', '/', '\n']).find(|word| word.starts_with(char::is_numeric));
+        format!("{name} {}", version.unwrap_or_default())
+    });
+    let (kernel, versions) = (kernel.trim(), versions.collect::<Vec<_>>().join(", "));
     let Options { runs, seconds, .. } = options;
     Ok(format!(
-        "{model}, {cores} cores, Linux {}, Squid {squid}. Runs for each median: {runs}, of {seconds:?} each.",
-        kernel.trim()
+        "{model}, {cores} cores, Linux {kernel}, {versions}. Runs for each median: {runs}, of {seconds:?} each."
     ))
 }

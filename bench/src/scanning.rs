@@ -63,8 +63,7 @@ pub fn table(corpus: &Path) -> Result<String> {
     let source = source(corpus, 50 * MB)?;
     // Every tenth piece, so that the small input is of the same stuff.
     let tenth: Vec<_> = source.chunks(50_000).step_by(10).flatten().copied().collect();
-    let keys: Vec<_> =
-        content::binary(10_000 * 24).chunks(24).map(|key| BASE64_STANDARD.encode(key)).collect();
+    let keys = content::secrets(10_000);
     let (plain, crowded) =
         (Scanner::new(Settings::default()), Scanner::new(Settings { secrets: keys, ..Settings::default() }));
     let in_json = serde_json::Value::from(String::from_utf8_lossy(&tenth)).to_string().into_bytes();

@@ -7,11 +7,11 @@ use anyhow::{Context, Result};
 use exeat_lab::{Lab, Redis};
 
 use crate::load::{Bounds, Load};
-use crate::measure::{CONNECTIONS, WARM_UP, kept, latency, open};
+use crate::measure::{WARM_UP, kept, latency, open};
 use crate::origin::Origin;
 use crate::proxy::{self, Proxy};
 use crate::report::median;
-use crate::row::Row;
+use crate::row::{CONNECTIONS, Row, Setting};
 use crate::{Options, usage};
 
 const TITLES: [&str; 4] = [
@@ -21,14 +21,15 @@ const TITLES: [&str; 4] = [
     "Added latency on one connection, µs",
 ];
 
-pub async fn table(lab: &Lab, origin: &Origin, options: &Options) -> Result<String> {
+pub async fn table(lab: &Lab, options: &Options) -> Result<String> {
+    let origin = &Origin::start(lab, Row::Get.workload(), &options.corpus).await?;
     let mut runs = [Vec::new(), Vec::new()];
     for _ in 0..options.runs {
         for (is_shared, figures) in [false, true].into_iter().zip(&mut runs) {
             // It stays on the load's core, so the gate has its own to itself.
             let redis = is_shared.then(|| lab.redis(&[]));
             let store = redis.as_ref().map(|redis| redis.setting("bench")).unwrap_or_default();
-            let gate = proxy::exeat(lab, options, &options.proxy_core.to_string(), &store).await?;
+            let gate = proxy::exeat(lab, options, Setting::Usual, &store).await?;
             figures.push(run(&gate, redis.as_ref(), origin, options.seconds).await?);
         }
     }
@@ -45,7 +46,10 @@ pub async fn table(lab: &Lab, origin: &Origin, options: &Options) -> Result<Stri
 }
 
 async fn run(gate: &Proxy, redis: Option<&Redis>, origin: &Origin, time: Duration) -> Result<[f64; 4]> {
-    let (load, bounds) = (Arc::new(Load::new(Row::Get, gate)?), Bounds { requests: 10_000_000, time });
+    let (load, bounds) = (
+        Arc::new(Load::new(Row::Get.workload(), gate, origin, None)?),
+        Bounds { requests: 10_000_000, time },
+    );
     let (connections, _) = load.repeat(open(&load, CONNECTIONS).await?, WARM_UP, kept).await?;
     let spent = async || {
         let micros = |pid| usage::cpu(pid).map(|time| time.as_secs_f64() * 1e6);
@@ -58,7 +62,7 @@ async fn run(gate: &Proxy, redis: Option<&Redis>, origin: &Origin, time: Duratio
     let before = spent().await?;
     let (_still_open, requests) = load.repeat(connections, bounds, kept).await?;
     let (after, requests) = (spent().await?, requests as f64);
-    let direct = Arc::new(Load::direct(Row::Get, gate, &origin.roots)?);
+    let direct = Arc::new(Load::direct(load.workload, gate, origin)?);
     let added = latency(&load, bounds).await? - latency(&direct, Bounds { time: time / 4, ..bounds }).await?;
     Ok([
         (after.0 - before.0) / requests,

@@ -38,7 +38,7 @@ pub fn memory(pid: u32) -> Result<u64> {
     Ok(kibibytes * 1024)
 }
 
-/// The process and its children. Neither proxy has grandchildren.
+/// The process and its children. No proxy has grandchildren.
 fn family(pid: u32) -> Result<Vec<u32>> {
     let parent = pid.to_string();
     let all = fs::read_dir("/proc")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());

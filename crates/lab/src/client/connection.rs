@@ -65,6 +65,12 @@ impl Connection {
         self.request("POST", target).body(body)
     }
 
+    /// Over HTTP/2, a second handle whose requests go beside this one's.
+    pub fn share(&self) -> Option<Self> {
+        let Sender::H2(sender) = &self.sender else { return None };
+        Some(Self { sender: Sender::H2(sender.clone()), form: Form::H2, authority: self.authority.clone() })
+    }
+
     pub fn is_closed(&self) -> bool {
         match &self.sender {
             Sender::H1(sender) => sender.is_closed(),
