@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rcgen::{
     BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair, KeyUsagePurpose,
+    KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::pem::PemObject;
@@ -43,7 +43,7 @@ impl Ca {
         let mut params = params(name, Vec::new());
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-        Self(Arc::new(CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()))
+        Self(Arc::new(CertifiedIssuer::self_signed(params, new_key()).unwrap()))
     }
 
     pub fn pem(&self) -> String {
@@ -59,7 +59,7 @@ impl Ca {
         let mut params = params(names[0], names.iter().map(|&name| name.to_owned()).collect());
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         params.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate().unwrap();
+        let key = new_key();
         (params.signed_by(&key, &self.0).unwrap(), key)
     }
 
@@ -74,6 +74,11 @@ impl Ca {
         config.alpn_protocols = alpn.protocols();
         Arc::new(config)
     }
+}
+
+/// rcgen's own choice is P-384. A peer in the benchmark would then sign with a slower key than the gate's.
+fn new_key() -> KeyPair {
+    KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).unwrap()
 }
 
 fn params(subject: &str, names: Vec<String>) -> CertificateParams {
