@@ -92,7 +92,7 @@ pub fn scan(text: impl AsRef<[u8]>) -> Vec<Finding> {
 /// Puts a placeholder in place of each thing that [`scan`] finds.
 ///
 /// ```
-/// assert_eq!(exeat::redact("Write to ada@lovelace.org")?, "Write to [EMAIL]");
+/// assert_eq!(exeat::redact("Write to ada@lovelace.org")?, "Write to <email>");
 /// # Ok::<(), exeat::Error>(())
 /// ```
 pub fn redact(text: &str) -> Result<Cow<'_, str>, Error> {
