@@ -76,12 +76,12 @@ impl Bodies {
 pub fn real_text(corpus: &Path, size: usize) -> Result<Vec<String>> {
     let source = scanning::source(corpus, SOURCE_BYTES)?;
     let pieces = source.chunks(TURN_BYTES).step_by(SOURCE_BYTES / size);
-    // Whole lines, so that nothing to find forms where two pieces meet.
+    // Whole lines and no part of a PEM key, so that nothing to find forms where two pieces meet.
     let lines = pieces.filter_map(|piece| {
         let text = String::from_utf8_lossy(piece);
         Some(format!("\n{}\n", text.split_once('\n')?.1.rsplit_once('\n')?.0))
     });
-    Ok(lines.filter(|text| exeat::scan(text).is_empty()).collect())
+    Ok(lines.filter(|text| !text.contains("PRIVATE KEY") && exeat::scan(text).is_empty()).collect())
 }
 
 pub fn gzip(bytes: &[u8]) -> Result<Bytes> {
