@@ -63,5 +63,6 @@ async fn run_row(lab: &Lab, row: Row, options: &Options, results: &mut Results) 
 fn decides_ratio(row: Row, kind: Kind, results: &Results) -> bool {
     let margin = if row.target().is_some() { TIE } else { 1.0 };
     let is_in_the_running = || results.ratio(row, kind).is_some_and(|ratio| ratio * margin >= 1.0);
-    kind == Kind::Exeat || kind.is_squid() && is_in_the_running()
+    // Squid takes some ten seconds to reach 1,000 hosts.
+    kind == Kind::Exeat || kind.is_squid() && row != Row::Hosts && is_in_the_running()
 }

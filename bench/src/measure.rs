@@ -92,8 +92,12 @@ async fn hold(load: &Arc<Load>, count: usize) -> Result<Vec<VecDeque<Connection>
 }
 
 async fn in_turn(load: Arc<Load>, mut held: VecDeque<Connection>) -> Result<VecDeque<Connection>> {
-    load.exchange(held.front_mut().context("a worker has no connection")?).await?;
-    held.rotate_left(1);
+    // Squid drops one or two now and then, and pays for their replacements.
+    let connection = match held.pop_front().filter(|connection| !connection.is_closed()) {
+        Some(connection) => connection,
+        None => load.connect().await?,
+    };
+    held.push_back(kept(load, connection).await?);
     Ok(held)
 }
 

@@ -196,7 +196,9 @@ impl Row {
 
     pub fn suits(self, kind: Kind) -> bool {
         let Workload { setting, is_h2, .. } = self.workload();
-        kind == Kind::Exeat || setting == Setting::Usual && !(is_h2 && kind.is_squid())
+        // Squid 5 drops an upload that fills its request buffer: its bug 5405.
+        let is_beyond_squid = is_h2 || self == Self::Push;
+        kind == Kind::Exeat || setting == Setting::Usual && !(is_beyond_squid && kind.is_squid())
     }
 
     /// How many times better `figure` is than `other`.
