@@ -12,16 +12,23 @@ const nodeFetch = globalThis.fetch;
 export function fetchThrough(link: Link): Fetch {
   const dispatcher = toGate(link);
   let heedsDispatcher: Promise<boolean> | undefined;
+  let isHeeded = false;
   return async (input, init) => {
     const options: Record<string, unknown> = {};
     // Inherited members count, as those of a Request that is given as `init`.
     for (const name in init) options[name] = init[name as keyof RequestInit];
+    options.dispatcher = dispatcher;
+    if (isHeeded) return nodeFetch(input, options);
 
+    // Read before the wait: a caller may change its URL, headers or body as soon as the call returns.
+    const request = new Request(input, options);
+    // A Request follows a signal only until it is collected.
+    const { signal = (input as Request).signal } = options;
     heedsDispatcher ??= probe(link);
-    if (!(await heedsDispatcher)) {
-      throw new ExeatError("the global fetch is not Node's own, and would not go through the gate");
-    }
-    return nodeFetch(input, Object.assign(options, { dispatcher }) as object);
+    isHeeded = await heedsDispatcher;
+    if (!isHeeded) throw new ExeatError("the global fetch is not Node's own, and would not go through the gate");
+    const { referrer, referrerPolicy } = request;
+    return nodeFetch(request, { dispatcher, signal, referrer, referrerPolicy } as object);
   };
 }
 

@@ -25,16 +25,19 @@ test("the answer is a Response from the site's URL", async () => {
 
 test("each kind of request arrives as it was made", async () => {
   const init = { method: "PUT", headers: { "X-Note": "a" }, body: "é" };
-  for (const request of [
+  const requests = () => [
     [ECHO, init],
     [new Request(ECHO, init)],
     [ECHO, new Request(ECHO, init)],
     ["https://shop.example/again", init],
     [ECHO, { ...init, body: new Blob(["é"]).stream(), duplex: "half" }],
     [ECHO, { ...init, headers: { "x-note": "a", Host: "other.example", "Proxy-Authorization": "Bearer x" } }],
-  ]) {
-    const { method, headers, body } = await echo(...request);
-    assert.deepEqual([method, headers["x-note"], body], ["PUT", "a", "é"]);
+  ];
+  for (const fetchOf of [() => fetch, () => new Gate().fetch]) {
+    for (const request of requests()) {
+      const { method, headers, body } = await (await fetchOf()(...request)).json();
+      assert.deepEqual([method, headers["x-note"], body], ["PUT", "a", "é"]);
+    }
   }
   assert.equal((await echo(`${ECHO}/é?q=a b`)).target, "/echo/%C3%A9?q=a%20b");
 
@@ -42,6 +45,23 @@ test("each kind of request arrives as it was made", async () => {
   form.append("file", new Blob(["kettle"]), "order.txt");
   const { headers, body } = await echo(ECHO, { method: "POST", body: form });
   assert.equal(await (await new Response(body, { headers }).formData()).get("file").text(), "kettle");
+});
+
+test("a request is read when the call is made", async () => {
+  const gate = new Gate();
+  const [url, headers, body] = [new URL(ECHO), {}, Buffer.alloc(1)];
+  const send = async (page) => {
+    url.search = page;
+    headers["x-page"] = page;
+    body.write(page);
+    const sent = await (await gate.fetch(url, { method: "POST", headers, body })).json();
+    assert.deepEqual([sent.target, sent.headers["x-page"], sent.body], [`/echo?${page}`, page, page]);
+  };
+  // A gate's first calls take another path.
+  await Promise.all(["1", "2"].map(send));
+  await Promise.all(["3", "4"].map(send));
+  const signal = AbortSignal.timeout(50);
+  await assert.rejects(new Gate().fetch("https://web.example/silent", { signal }), { name: "TimeoutError" });
 });
 
 test("compression is undone", async () => {
