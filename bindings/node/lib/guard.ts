@@ -1,8 +1,8 @@
 // A tool that is not HTTP: `/v1/guard`, before it is called and after.
 
-import { types } from "node:util";
+import { asChecked } from "./checked.js";
 import { Denied, Failed } from "./errors.js";
-import { isPlain, toJson } from "./json.js";
+import { isError, toJson } from "./json.js";
 import type { Link } from "./link.js";
 import { checkOptions } from "./options.js";
 
@@ -67,7 +67,8 @@ export function guardThrough<Params extends unknown[], Result>(
     for await (const piece of pieces(this)) yield checks.after(piece);
   }
 
-  const guarded = types.isGeneratorFunction(run) && types.isAsyncFunction(run) ? stream : call;
+  // Unlike `util.types`, the tag survives `bind`.
+  const guarded = Object.prototype.toString.call(run) === "[object AsyncGeneratorFunction]" ? stream : call;
   Object.defineProperties(guarded, { name: { value: run.name }, length: { value: run.length } });
   return guarded as unknown as Guarded<Params, Result>;
 }
@@ -85,32 +86,34 @@ class Checks {
     if (context.some((value) => Array.isArray(value) || (value != null && Object(value) !== value))) {
       throw new TypeError(`only the first argument of ${this.tool} can be checked: put them all in one object`);
     }
-    const isObject = typeof given === "object" && given !== null && !Array.isArray(given);
+    const isObject = typeof given === "object" && toJson(given).startsWith("{");
+    const firstOf = (args: unknown): unknown => (isObject ? args : (args as { input: unknown }).input);
     const args = isObject ? given : { input: given };
-    const answer = await this.ask("args", args);
-    const allowed = answer?.action === "redact" ? withChanges(args, answer.args) : args;
-    const first = isObject ? allowed : (allowed as { input: unknown }).input;
-    await this.detect("args", first);
+    const sent: unknown = JSON.parse(toJson(args));
+    const answer = await this.ask("args", sent);
+    const allowed = answer?.action === "redact" ? answer.args : sent;
+    const first = await this.detect("args", () => firstOf(asChecked(args, allowed)));
     return params.length ? [first, ...context] : [];
   }
 
-  async after(result: unknown): Promise<unknown> {
-    const warning = (await this.ask("result", result ?? null))?.warning;
-    await this.detect("result", result);
-    return warning ? `${warning}\n\n${typeof result === "string" ? result : toJson(result ?? null)}` : result;
+  async after(given: unknown): Promise<unknown> {
+    const json = toJson(given ?? null);
+    const sent: unknown = JSON.parse(json);
+    const warning = (await this.ask("result", sent))?.warning;
+    const result = await this.detect("result", () => (given === undefined ? given : asChecked(given, sent)));
+    return warning ? `${warning}\n\n${typeof result === "string" ? result : json}` : result;
   }
 
-  /** Frameworks show the model an error's message, which may quote what the tool read. */
+  /** Frameworks show the model an error's message, or the JSON of anything else, which may quote what the tool read. */
   async afterError(error: unknown): Promise<never> {
-    const message = String((error as Error | undefined)?.message ?? error);
-    const shown = await this.after(message);
-    throw shown === message ? error : new Error(String(shown), { cause: error });
+    const told = isError(error) ? error.message : error;
+    const shown = await this.after(told);
+    throw shown === told ? error : new Error(typeof shown === "string" ? shown : toJson(shown), { cause: error });
   }
 
   private async ask(stage: Stage, value: unknown): Promise<Answer | undefined> {
     const link = this.link();
-    if (typeof value === "function") throw new TypeError("a function cannot be checked");
-    const question = toJson({ tool: this.tool, workflow: this.options.workflow, [stage]: value });
+    const question = JSON.stringify({ tool: this.tool, workflow: this.options.workflow, [stage]: value });
     try {
       const answer = await link.ask<Answer>("/v1/guard", question);
       if (!["allow", "redact", "label", "unchecked"].includes(answer.action)) throw link.notAGate();
@@ -123,11 +126,14 @@ class Checks {
     }
   }
 
-  private async detect(stage: Stage, value: unknown): Promise<void> {
+  /** Gives the value, read anew after the wait for a detector. */
+  private async detect(stage: Stage, read: () => unknown): Promise<unknown> {
+    const value = read();
+    if (!this.options.detector) return value;
     const what = `the ${stage === "args" ? "arguments" : "result"} of ${this.tool}`;
     let isRefused = false;
     try {
-      isRefused = (await this.options.detector?.(value, stage)) ?? false;
+      isRefused = (await this.options.detector(value, stage)) ?? false;
     } catch (cause) {
       this.failed(new Failed(`the detector failed on ${what}`, { cause }));
     }
@@ -135,23 +141,11 @@ class Checks {
       const category = stage === "args" ? "content_blocked" : "response_blocked";
       throw new Denied(`the detector refused ${what}. This is policy: do not look for another route.`, { category });
     }
+    return read();
   }
 
   private failed(error: Error): void {
     if (this.options.failOpen !== true) throw error;
     process.emitWarning(`${this.tool} goes on unchecked: ${error.message}`, "ExeatWarning");
   }
-}
-
-/** What the gate left alone stays as it was, so that a Date or a large number survives a redaction beside it. */
-function withChanges(given: unknown, returned: unknown): unknown {
-  if (given !== undefined && toJson(given) === toJson(returned)) return given;
-  if (Array.isArray(given) && Array.isArray(returned)) {
-    return returned.map((item, index) => withChanges(given[index], item));
-  }
-  if (typeof given === "object" && given !== null && isPlain(given) && typeof returned === "object" && returned) {
-    const before = new Map(Object.entries(given));
-    return Object.fromEntries(Object.entries(returned).map(([key, it]) => [key, withChanges(before.get(key), it)]));
-  }
-  return returned;
 }

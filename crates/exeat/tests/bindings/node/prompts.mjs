@@ -2,7 +2,10 @@ import assert from "node:assert/strict";
 import { Readable } from "node:stream";
 import { test } from "node:test";
 import { inspect } from "node:util";
+import { createOpenAI } from "@ai-sdk/openai";
+import { tool } from "ai";
 import { assertPromptAllowed, classifyMessages, PromptNotAllowed } from "exeat";
+import { z } from "zod";
 import { SECRET } from "./support.mjs";
 
 class Message {
@@ -26,6 +29,13 @@ test("messages are read in each shape that SDKs give them", () => {
     text,
     [{ role: "user", content: `${text} \ud83d` }],
     { model: "m", system: text, messages: [], tools: { run: { execute() {} } } },
+    {
+      model: createOpenAI({ apiKey: "exeat" }).chat("m"),
+      prompt: text,
+      tools: { mail: tool({ inputSchema: z.object({ to: z.email(), text: z.string().regex(/./) }) }) },
+      abortSignal: new AbortController().signal,
+    },
+    [{ role: "tool", content: new DataView(new TextEncoder().encode(text).buffer) }],
     [new Message([{ type: "text", text }])],
     [{ toJSON: () => ({ lc: 1, kwargs: { content: text } }) }],
     [{ role: "tool", content: [{ output: new Map([[1n, new Set([text])]]) }] }],
