@@ -26,6 +26,7 @@ mod streams;
 mod uploads;
 mod usage;
 
+use std::fs;
 use std::path::PathBuf;
 use std::process::{self, ExitCode};
 use std::time::Duration;
@@ -33,7 +34,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use exeat_lab::Lab;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::io::Errno;
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit};
+use rustix::thread::{CpuSet, sched_setaffinity};
 
 use crate::proxy::Kind;
 use crate::row::Row;
@@ -89,10 +92,10 @@ struct Options {
     proxy_core: u32,
     /// The core of the load generator and the origin
     #[arg(long, default_value_t = 0, value_name = "N")]
-    load_core: u32,
+    load_core: u8,
     /// The other core of a gate that has two [default: the load's]
     #[arg(long, value_name = "N")]
-    second_core: Option<u32>,
+    second_core: Option<u8>,
 }
 
 impl Options {
@@ -192,8 +195,15 @@ async fn bench(lab: &Lab, options: &Options) -> Result<()> {
 
 /// Sets what every program started from here inherits.
 async fn prepare(lab: &Lab, options: &Options) -> Result<()> {
-    let (core, pid) = (options.load_core.to_string(), process::id().to_string());
-    lab.program("taskset").args(["--all-tasks", "--cpu-list", "--pid", &core, &pid]).await.success();
+    let mut core = CpuSet::new();
+    core.set(options.load_core.into());
+    for thread in fs::read_dir("/proc/self/task")? {
+        match sched_setaffinity(Pid::from_raw(thread?.file_name().to_string_lossy().parse()?), &core) {
+            // It has ended since it was listed.
+            Err(Errno::SRCH) => {}
+            other => other.context("cannot use the core of --load-core")?,
+        }
+    }
 
     let limit = Rlimit { current: Some(DESCRIPTORS), ..getrlimit(Resource::Nofile) };
     setrlimit(Resource::Nofile, limit).with_context(|| format!("cannot open {DESCRIPTORS} files"))?;

@@ -51,9 +51,12 @@ pub async fn run(load: Load, proxy: &Proxy, origin: &Origin, options: &Options) 
         }
         Measure::Rate => {
             let (connections, _) = load.repeat(open(&load, CONNECTIONS).await?, WARM_UP, kept).await?;
-            let start = Instant::now();
-            let timed = async { Ok((load.repeat(connections, bounds, kept).await?.1, start.elapsed())) };
-            meter.profiled(timed).await.map(|(requests, time)| requests as f64 / time.as_secs_f64())
+            let rate = async {
+                let start = Instant::now();
+                let (_still_open, requests) = load.repeat(connections, bounds, kept).await?;
+                Ok(requests as f64 / start.elapsed().as_secs_f64())
+            };
+            meter.profiled(rate).await
         }
         Measure::Latency => {
             let direct = Arc::new(Load::direct(workload, proxy, origin)?);
@@ -171,6 +174,8 @@ impl Meter<'_> {
             .stdin(Stdio::null())
             .spawn()
             .context("--perf needs `perf`")?;
+        // It would miss a thread that started while it was attaching.
+        tokio::time::sleep(Duration::from_secs(1)).await;
         let result = work.await;
         kill_process(Pid::from_child(&perf), Signal::INT)?;
         perf.wait()?;
