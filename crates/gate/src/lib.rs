@@ -38,6 +38,7 @@ mod operator;
 mod own;
 mod parent;
 mod payload;
+mod pem;
 mod permit;
 mod pipeline;
 mod post;
@@ -82,6 +83,7 @@ pub use mcp::{GuardedCall, GuardedResult, MAX_MCP_MESSAGE, McpLink, Relayed, Too
 pub use model::PromptChecker;
 pub use operator::Operator;
 pub use parent::Obstacle;
+pub use pem::certificates_in;
 pub use read_ahead::ReadAhead;
 pub use record::Observer;
 pub use response::Reply;

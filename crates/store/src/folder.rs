@@ -81,10 +81,12 @@ impl StateFolder {
     /// 32 random bytes, the same from now on.
     pub fn secret(&self, name: &str) -> io::Result<[u8; 32]> {
         let text = match self.supplied(name) {
-            Some(file) => fs::read_to_string(file).map_err(|error| naming(file, &error)),
+            Some(file) => fs::read(file)
+                .map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into())
+                .map_err(|error| naming(file, &error)),
             None => self.private_file(name, || Ok(const_hex::encode(random::<32>()?) + "\n")),
         }?;
-        const_hex::decode_to_array(text.trim_start_matches('\u{feff}').trim()).map_err(|_| {
+        const_hex::decode_to_array(text.trim()).map_err(|_| {
             let why = "not 64 hexadecimal digits, as `openssl rand -hex 32` prints";
             naming(&self.secret_file(name), &io::Error::other(why))
         })

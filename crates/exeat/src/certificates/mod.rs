@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 pub use renewal::{Current, Dated, warn_of_expiry};
+use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use x509::Certificate;
 
 /// Two options that go together.
@@ -51,15 +51,12 @@ impl std::fmt::Display for Files {
 impl Pair {
     /// Never none.
     pub fn certificates(&self) -> Result<Vec<Certificate>> {
-        let sections = CertificateDer::pem_slice_iter(self.certificates.as_bytes()).zip(1..);
-        let read = sections.map(|(der, number)| {
-            let read =
-                der.map_err(|_| anyhow!("its PEM is damaged or cut short")).and_then(Certificate::read);
-            read.with_context(|| format!("certificate {number} cannot be read"))
+        let all = exeat_gate::certificates_in(&self.certificates);
+        let all = all.map_err(|why| anyhow!("the certificate file cannot be read: {why}"))?;
+        let read = all.into_iter().zip(1..).map(|(der, number)| {
+            Certificate::read(der).with_context(|| format!("certificate {number} cannot be read"))
         });
-        let all = read.collect::<Result<Vec<_>>>()?;
-        ensure!(!all.is_empty(), "the certificate file holds no PEM certificate");
-        Ok(all)
+        read.collect()
     }
 
     pub fn key(&self) -> Result<PrivateKeyDer<'static>> {

@@ -13,8 +13,7 @@ use exeat_policy::{Host, Origin, Scheme};
 use http::{Method, Request, Response, StatusCode, Uri, header};
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName};
+use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::TlsConnector;
@@ -153,9 +152,10 @@ fn trusting(ca: Option<&Path>) -> Result<TlsConnector> {
     let mut roots = RootCertStore::empty();
     if let Some(path) = ca {
         let pem = std::fs::read(path).with_context(|| format!("--ca {}", path.display()))?;
-        let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem);
-        roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem).flatten());
-        ensure!(!roots.is_empty(), "--ca {}: it holds no PEM certificate", path.display());
+        let all = exeat_gate::certificates_in(&encoding_rs::UTF_8.decode(&pem).0);
+        roots
+            .add_parsable_certificates(all.map_err(|why| anyhow::anyhow!("--ca {}: {why}", path.display()))?);
+        ensure!(!roots.is_empty(), "--ca {}: none of its certificates can be used", path.display());
     } else {
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     }

@@ -1,4 +1,4 @@
-//! Policies and case files as editors and shells save them.
+//! Policies, case files, keys, lists of values and certificates as editors and shells save them.
 
 use serde_json::json;
 
@@ -84,4 +84,60 @@ fn a_file_in_a_legacy_encoding_is_refused_with_the_cure() {
         .fails(&["policy.yaml", "UTF-8"]);
     let home = Home::with_policy(POLICY);
     home.run(&["check", "--cases", &home.write("cases", latin_1(CASES))]).fails(&["cases", "UTF-8"]);
+}
+
+#[test]
+fn a_pasted_no_break_space_is_named() {
+    for pasted in [POLICY.replace("methods: ", "methods:\u{a0}"), POLICY.replace("  own", "\u{a0}\u{a0}own")]
+    {
+        Home::with_policy(pasted).run(&["check", "https://own.example/"]).fails(&["no-break space"]);
+    }
+}
+
+const WITH_FILES: &str = "
+agents: {a: {integrations: [own]}}
+integrations: {own: {hosts: [own.example], credential: {file: key}}}
+inspect: {canaries: [{file: canaries}]}";
+const KEY: &str = "made-up-3Hs8Kd2Wq6Zn\n";
+const CANARIES: &str = "ref-4Hd8Zk1Wn6Bq\nCafé-Zq8vLm2x\n";
+
+fn redacted(key: impl AsRef<[u8]>, canaries: impl AsRef<[u8]>) -> crate::home::Ran {
+    let home = Home::with_policy(WITH_FILES);
+    home.write(".config/exeat/key", key);
+    home.write(".config/exeat/canaries", canaries);
+    home.pipe(format!("{KEY}{CANARIES}"), &["redact"])
+}
+
+#[test]
+fn keys_and_canaries_are_guarded_in_every_saved_form() {
+    let joined = "\u{feff}ref-4Hd8Zk1Wn6Bq\u{200b}\r\n\u{feff}\r\n\u{feff}Café-Zq8vLm2x\r\n";
+    let others = [(KEY, CANARIES), (KEY, joined)].map(|(key, canaries)| (key.into(), canaries.into()));
+    for (key, canaries) in saved_forms(KEY).into_iter().zip(saved_forms(CANARIES)).chain(others) {
+        assert_eq!(redacted(key, canaries).exits(0), "<secret>\n".repeat(3));
+    }
+    let unmarked: Vec<_> = "ref-4Hd8Zk1Wn6Bq".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    redacted(KEY, unmarked).fails(&["canaries", "save it as UTF-8"]);
+}
+
+#[test]
+fn a_bundle_gives_all_its_certificates_or_names_its_fault() {
+    let [one, two] = ["One", "Two"].map(|name| exeat_lab::Ca::new(name).pem());
+    let load = |bundle: &[u8]| {
+        let home = Home::with_policy("agents: {a: {}}\nnetwork: {extra_roots: roots.pem}");
+        home.write(".config/exeat/roots.pem", bundle);
+        // It opens a gate, and ends with its input.
+        home.pipe("", &["mcp"])
+    };
+    for bundle in saved_forms(&format!("# One\n{one}\n{two}")) {
+        load(&bundle).exits(0);
+    }
+    let lines = one.lines().count();
+    for (bundle, complaint) in [
+        (format!("\u{feff}{one}\u{feff}{two}"), format!("line {} has something", lines + 1)),
+        (format!("{}{two}", one.trim_end()), format!("line {lines} has something")),
+        (one.replace("-----END CERTIFICATE-----", ""), "cut short".into()),
+        (String::new(), "no PEM certificate".into()),
+    ] {
+        load(bundle.as_bytes()).fails(&["roots.pem", &complaint]);
+    }
 }

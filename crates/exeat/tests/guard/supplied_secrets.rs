@@ -4,9 +4,9 @@ use std::fs;
 
 use exeat_lab::{Gate, Lab, Signal, User, sealed};
 
-use crate::support::{EXEAT, READER};
+use crate::support::{EXEAT, READER, in_utf16};
 
-fn supplied(lab: &Lab, token: &str, key: &str) -> Gate {
+fn supplied(lab: &Lab, token: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Gate {
     let gate = lab.gate(EXEAT, READER).file("token", token).file("key", key);
     let (token, key) = (gate.path("token"), gate.path("key"));
     gate.env("EXEAT_ADMIN_TOKEN_FILE", token).env("EXEAT_AUDIT_KEY_FILE", key)
@@ -17,9 +17,13 @@ fn gates_given_the_same_files_take_one_token_and_sign_with_one_key() {
     sealed(async |lab| {
         let (token, key) = ("1a".repeat(32), "2b".repeat(32));
         let mut public_keys = Vec::new();
-        for (start, end) in [("", ""), ("\u{feff}", "\r\n")] {
-            let saved = |value| format!("{start}{value}{end}");
-            let mut gate = supplied(lab, &saved(&token), &saved(&key)).start().await;
+        let forms: [fn(&str) -> Vec<u8>; 3] = [
+            |value| value.into(),
+            |value| format!("\u{feff}{value}\r\n").into(),
+            |value| in_utf16(&format!("{value}\n")),
+        ];
+        for saved in forms {
+            let mut gate = supplied(lab, saved(&token), saved(&key)).start().await;
             let call = lab.program("curl").args(["--fail", "--oauth2-bearer", &token]);
             call.arg(format!("http://{}/v1/sessions", gate.admin)).await.success();
             gate.stop(Signal::TERM).await;
@@ -27,7 +31,7 @@ fn gates_given_the_same_files_take_one_token_and_sign_with_one_key() {
             assert!(!gate.state().join("admin.token").exists() && !gate.state().join("audit.key").exists());
             public_keys.push(fs::read_to_string(gate.state().join("audit.pub")).unwrap());
         }
-        assert_eq!(public_keys[0], public_keys[1]);
+        assert_eq!(public_keys, [public_keys[0].as_str(); 3]);
     });
 }
 

@@ -86,6 +86,11 @@ pub fn label(coding: &str) -> (&str, &str) {
     ("content-encoding", if coding == "bare" { "deflate" } else { coding })
 }
 
+/// As `>` in Windows PowerShell saves it.
+pub fn in_utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
 pub fn basic(pair: &str) -> String {
     format!("Basic {}", BASE64_STANDARD.encode(pair))
 }

@@ -87,6 +87,7 @@ fn build(policy: &Policy, state: Option<&StateFolder>, unset: Unset) -> Result<S
         [secrets, canaries].map(|all| all.into_iter().map(|(value, _)| value).collect());
     let public_texts = policy.inspect.public_texts.iter().map(|path| read_file(path, unset));
     let public_texts = public_texts
+        .map(|read| read.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned().into_bytes()))
         .collect::<Result<_, _>>()
         .map_err(|problem| format!("`inspect.public_texts`: {problem}"))?;
     Ok(Scanner::new(Settings {
@@ -127,9 +128,14 @@ pub(crate) fn values_of(source: &ValueSource) -> Result<Vec<String>, String> {
     Ok(values(source, ("", 0), Unset::Fails)?.into_iter().map(|(value, _)| value).collect())
 }
 
+/// Joining files leaves byte-order marks at the starts of lines, and pasting leaves the others.
+fn is_unseen(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'..='\u{200f}' | '\u{2060}')
+}
+
 /// Each with the place where it is kept. `entry` is the list that has the source, and its number there.
 fn values(source: &ValueSource, entry: (&str, u64), unset: Unset) -> Result<Vec<(String, String)>, String> {
-    let checked = |value: &str, place: String| match value.trim() {
+    let checked = |value: &str, place: String| match value.trim_matches(is_unseen) {
         value if value.len() < Scanner::MIN_REGISTERED => {
             Err(format!("{place} is too short to be told from ordinary text"))
         }
@@ -148,14 +154,14 @@ fn values(source: &ValueSource, entry: (&str, u64), unset: Unset) -> Result<Vec<
         ValueSource::File(path) => {
             let bytes = read_file(path, unset)?;
             let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-            if is_malformed {
+            if is_malformed || text.contains('\0') {
                 return Err(format!("{} is not UTF-8 text; save it as UTF-8", path.display()));
             }
             let lines = text
                 .lines()
                 .flat_map(|line| line.split('\r'))
                 .zip(1u64..)
-                .filter(|(line, _)| !line.trim().is_empty());
+                .filter(|(line, _)| !line.chars().all(is_unseen));
             lines.map(|(line, number)| checked(line, format!("{}:{number}", path.display()))).collect()
         }
     }

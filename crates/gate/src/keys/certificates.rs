@@ -6,12 +6,13 @@ use std::sync::{Arc, OnceLock};
 use exeat_policy::ClientCertificate;
 use rustls::ClientConfig;
 use rustls::client::Resumption;
+use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use tokio_rustls::TlsConnector;
 
 use super::sources::file;
+use crate::certificates_in;
 
 pub(crate) struct Identity {
     /// Only a request with the same one may borrow its connections.
@@ -25,9 +26,7 @@ impl Identity {
         static SERIALS: AtomicU32 = AtomicU32::new(1);
         let (chain, private) = (file(cert)?, file(key)?);
         let (cert, key) = (cert.display(), key.display());
-        let chain = CertificateDer::pem_slice_iter(chain.as_bytes()).collect::<Result<Vec<_>, _>>();
-        let chain = chain.ok().filter(|chain| !chain.is_empty());
-        let chain = chain.ok_or_else(|| format!("{cert} holds no PEM certificate"))?;
+        let chain = certificates_in(&chain).map_err(|why| format!("{cert}: {why}"))?;
         let private = PrivateKeyDer::from_pem_slice(private.as_bytes())
             .map_err(|_| format!("{key} holds no unencrypted PEM private key"))?;
         let certified =

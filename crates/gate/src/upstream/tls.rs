@@ -7,8 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 
 use exeat_policy::Host;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName};
+use rustls::pki_types::ServerName;
 use rustls::{AlertDescription, ClientConfig, RootCertStore};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio_rustls::TlsConnector;
@@ -16,7 +15,7 @@ use tokio_rustls::client::TlsStream;
 
 use crate::keys::Identity;
 use crate::wire::without_goodbye;
-use crate::{ReadAhead, Wire};
+use crate::{ReadAhead, Wire, certificates_in};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Offer {
@@ -104,12 +103,10 @@ impl Connector {
 }
 
 fn add_roots(roots: &mut RootCertStore, path: &Path) -> Result<(), Box<dyn std::error::Error>> {
-    let before = roots.len();
-    let text = std::fs::read(path)?;
-    for certificate in CertificateDer::pem_slice_iter(encoding_rs::UTF_8.decode(&text).0.as_bytes()) {
-        roots.add(certificate?)?;
+    for certificate in certificates_in(&encoding_rs::UTF_8.decode(&std::fs::read(path)?).0)? {
+        roots.add(certificate)?;
     }
-    if roots.len() > before { Ok(()) } else { Err("it holds no PEM certificate".into()) }
+    Ok(())
 }
 
 pub struct Secured(TlsStream<Wire>);

@@ -33,7 +33,12 @@ impl Fault {
             let shown = if is_listed_value { 0 } else { values_start(source).unwrap_or(source.len()) };
             Some(Place { line, column: location.column().try_into().ok()?, source: masked(source, shown) })
         });
-        PolicyError { path: path.into(), message: self.message, place }
+        // Text that is pasted from a page has them. They look like any space, and the error may be on another line.
+        let pasted =
+            text.lines().position(|line| line.chars().take_while(|&c| c != '#').any(|c| c == '\u{a0}'));
+        let hint =
+            pasted.map(|at| format!("; line {} has a no-break space, which is no space to YAML", at + 1));
+        PolicyError { path: path.into(), message: self.message + &hint.unwrap_or_default(), place }
     }
 }
 

@@ -102,13 +102,15 @@ fn a_gate_that_is_absent_distrusted_or_another_proxy_proves_nothing() {
         let verify = |program: Program| program.args(["verify", "--udp", "127.0.0.1:9"]);
         let (known, named) =
             (|| verify(client.program(EXEAT)), |url| verify(lab.program(EXEAT)).args(["--gate", url]));
+        let other_ca = lab.folder().join("ca.pem");
+        std::fs::write(&other_ca, crate::support::in_utf16(&lab.ca.pem())).unwrap();
         for (program, complaint) in [
             (verify(lab.program(EXEAT)), "no gate is known"),
             (named("127.0.0.1:3129").args(["--timeout", "500ms"]), "no answer"),
             (named("127.0.0.1:8484"), "does not take this workload's token"),
             (named("http://agent:made-up@127.0.0.1:1"), "Connection refused"),
             (named("http://agent:made-up@127.0.0.1:3128/"), "403 Forbidden, and not from exeat"),
-            (known().arg("--ca").arg(lab.ca_file()), "is the gate's CA in SSL_CERT_FILE"),
+            (known().arg("--ca").arg(&other_ca), "is the gate's CA in SSL_CERT_FILE"),
         ] {
             let said = program.await.exits(1);
             let of_gate: Vec<_> = said.lines().filter(|line| line.contains("  gate   ")).collect();

@@ -222,7 +222,7 @@ fn the_sessions_own_words_and_public_texts_go_anywhere() {
         client.get(SHOP_URL).await.success();
         client.post(CHAT, NOTE).await.success();
 
-        gate.write("NOTICE", NOTE.replace(' ', "\n"));
+        gate.write("NOTICE", in_utf16(&NOTE.replace(' ', "\n")));
         gate.write_policy(&format!("{POLICY}inspect: {{public_texts: [NOTICE]}}"));
         let client = gate.session("bot").await;
         client.get(SHOP_URL).await.success();
