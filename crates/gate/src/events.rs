@@ -161,4 +161,25 @@ mod tests {
             assert_eq!(written, b"data: a\r\ndata:b\r\n\r\n: ping\nid: 1\ndata: c\n\ndata: d\r\n\r\n");
         }
     }
+
+    /// Each event's data, and all that is passed on.
+    fn split(chunks: Vec<&[u8]>) -> (Vec<Vec<u8>>, Vec<u8>) {
+        let (mut splitter, mut events) = (Splitter::default(), Vec::new());
+        for mut chunk in chunks {
+            events.extend(std::iter::from_fn(|| splitter.next(&mut chunk)));
+        }
+        let data = events.iter().map(|event| event.data.clone()).filter(|data| !data.is_empty()).collect();
+        (data, events.into_iter().flat_map(|event| event.written).collect())
+    }
+
+    #[test]
+    fn fuzz_a_client_gets_the_events_that_were_read() {
+        let stream = "\u{feff}data: a\r\ndata:b\r\n\r\n: ping\nid: 1\nodd: x\nevent: e\ndata\n\ndata: d\r\r";
+        exeat_fuzz::fuzz(2000, [stream], |stream| {
+            let (data, written) = split(vec![stream]);
+            assert_eq!(split(exeat_fuzz::pieces(stream)), (data.clone(), written.clone()));
+            assert_eq!(split(vec![&written]).0, data);
+            !data.is_empty()
+        });
+    }
 }

@@ -273,4 +273,33 @@ mod tests {
             );
         }
     }
+
+    #[test]
+    fn fuzz_an_advertisement_changes_once_and_by_one_word() {
+        let example = [HEADER, b"000eversion 1\n", &packet(b"id name\0atomic\n"), FLUSH].concat();
+        exeat_fuzz::fuzz(2000, [example], |start| {
+            let Some(changed) = without_thin_packs(start).filter(|changed| changed != start) else {
+                return false;
+            };
+            assert!(matches!(changed.len() - start.len(), 8 | 9));
+            assert_eq!(without_thin_packs(&changed), Some(changed));
+            true
+        });
+    }
+
+    #[test]
+    fn fuzz_each_ref_of_a_push_is_plain_and_its_rejection_is_well_formed() {
+        let first = command("main") + "\0 report-status side-band-64k push-options";
+        let lines = ["shallow abc\n", &first, &command("b/c")].map(|line| packet(line.as_bytes())).concat();
+        let example = [&lines, FLUSH, &packet(b"ci.skip"), FLUSH, b"PACK"].concat();
+        exeat_fuzz::fuzz(2000, [example], |start| {
+            lines_and_pack(start).inspect(|(_, pack)| assert!(pack.is_empty() || pack.starts_with(b"PACK")));
+            rejection(start, "no").inspect(|report| assert!(lines_and_pack(report).unwrap().1.is_empty()));
+            let Ok(Commands { updates, .. }) = commands(start) else { return false };
+            assert!(
+                updates.iter().all(|update| update.name.starts_with("refs/") && !update.name.contains("/."))
+            );
+            true
+        });
+    }
 }

@@ -250,9 +250,6 @@ pub fn span(text: &str, part: &str) -> Range<usize> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
-
     use super::*;
 
     #[test]
@@ -269,12 +266,32 @@ mod tests {
         assert_eq!(tree.root().get("a_b").unwrap().text(), "{}");
     }
 
-    proptest! {
-        #![proptest_config(Config { cases: 20_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    /// Bare words and what is in strings are left to their readers.
+    fn is_spelt_right(tree: &Tree<'_>) -> bool {
+        let is_json = |text| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+        let strings: Vec<_> =
+            tree.root().descendants().map(Value::text).filter(|it| it.starts_with('"')).collect();
+        let rest = replaced(tree.text, strings.iter().map(|&string| (string, " ")).collect());
+        let words = rest.split(|c: char| !c.is_ascii() || !is_bare(c as u8)).filter(|word| !word.is_empty());
+        words.chain(strings).all(is_json)
+    }
 
-        #[test]
-        fn what_parses_is_what_a_library_takes(text in r#"[\[{]( |,|:|\[|\]|\{|\}|"a":|"\\\\"|"\\""|null ){0,6}[\]}]"#) {
-            prop_assert_eq!(Tree::parse(&text).is_some(), serde_json::from_str::<serde_json::Value>(&text).is_ok());
-        }
+    #[test]
+    fn fuzz_what_parses_is_what_a_library_takes() {
+        let examples =
+            [r#"{"a":[1,"\\",{"b":"\""}],"\u0061":null}"#, r#"[{"a":{}}, [], "\ud83d\ude00", -1.5]"#];
+        exeat_fuzz::fuzz_text(5000, examples, |text| {
+            let (tree, theirs) = (Tree::parse(text), serde_json::from_str::<serde::de::IgnoredAny>(text));
+            assert_eq!(tree.as_ref().is_some_and(is_spelt_right), theirs.is_ok());
+            let (Some(tree), Ok(whole)) = (tree, text.parse::<serde_json::Value>()) else { return false };
+            assert_eq!(tree.root().string().as_deref(), whole.as_str());
+            for (name, value) in whole.as_object().into_iter().flatten() {
+                assert_eq!(
+                    &tree.root().get(name).unwrap().text().parse::<serde_json::Value>().unwrap(),
+                    value
+                );
+            }
+            true
+        });
     }
 }

@@ -165,3 +165,52 @@ async fn a_servers_own_token_goes_back_to_it_unless_it_is_registered() {
 fn jwt(signature: &str) -> String {
     ["eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9", "eyJzaWQiOiI3ZjNhOWMiLCJwYWdlIjoyfQ", signature].join(".")
 }
+
+#[test]
+fn fuzz_only_single_lines_of_json_pass_and_no_secret_goes_to_the_server() {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let (link, _folder) = runtime.block_on(async { link() });
+    let result = |result: Value| json!({"jsonrpc": "2.0", "id": 1, "result": result});
+    let exchanges = [
+        (
+            call(1, SECRET),
+            result(json!({"content": [{"type": "text", "text": "a"}], "structuredContent": {"b": 1}})),
+        ),
+        (
+            json!([call(1, "maria.lopez@gmail.com"), call("b", "c")]),
+            json!([result(json!({"nextCursor": "d"}))]),
+        ),
+        (
+            json!({"id": 1, "method": "tools/list", "params": {"_meta": {"progressToken": 2}}}),
+            result(json!({"tools": [{"name": "save", "description": "Saves.", "inputSchema": {}}]})),
+        ),
+        (result(json!({"name": "a"})), json!({"jsonrpc": "2.0", "id": 1, "method": "elicitation/create"})),
+    ];
+    exeat_fuzz::fuzz(300, exchanges.map(|(asked, answered)| format!("{asked}\n{answered}")), |lines| {
+        let mut lines = lines.split(|&byte| byte == b'\n');
+        let (asked, answered) = (lines.next().unwrap(), lines.next().unwrap_or_default());
+        let (there, back) =
+            runtime.block_on(async { (link.from_client(asked).await, link.from_server(answered).await) });
+        assert!(!String::from_utf8_lossy(there.onward.as_deref().unwrap_or_default()).contains(SECRET));
+        let has_passed = there.onward.is_some();
+        for Relayed { onward, back, .. } in [there, back, link.too_large(asked, answered, true)] {
+            for line in onward.iter().chain(&back) {
+                serde_json::from_slice::<serde::de::IgnoredAny>(line).unwrap();
+                assert!(!line.contains(&b'\n') && !line.contains(&b'\r'));
+            }
+        }
+        has_passed
+    });
+}
+
+#[tokio::test]
+async fn a_batch_and_a_name_pass_at_their_limits_and_are_refused_past_them() {
+    let (link, _folder) = link();
+    let batch = |count| json!(vec![json!({"method": "notifications/initialized"}); count]);
+    let named = |length| json!({"id": 1, "method": "a".repeat(length)});
+    for (at, past) in [(batch(100), batch(101)), (named(512), named(513))] {
+        let [onward, back] = client(&link, past).await;
+        assert!(onward.is_null() && back["error"].is_object(), "{back}");
+        assert_eq!(client(&link, at.clone()).await[0], at);
+    }
+}

@@ -231,3 +231,29 @@ fn a_clock_set_back_starts_a_file_and_loses_no_line() {
     };
     assert_eq!((days(0, 9), days(8, 9), days(0, 2)), (vec![5, 9, 2, 3, 7], vec![9], vec![2]));
 }
+
+#[test]
+fn fuzz_a_changed_file_is_read_without_harm_and_never_proves_sound() {
+    let (folder, signer) = (tempfile::tempdir().unwrap(), Signer::from_seed(&[7; 32]).unwrap());
+    let log = open(folder.path(), u64::MAX);
+    for agent in WORDS.into_iter().step_by(4) {
+        let record =
+            Record { agent: Some(agent.into()), host: Some("a.example".into()), ..Record::default() };
+        log.outcome(log.commit(log.decision(&record).unwrap()).unwrap(), &record).unwrap();
+    }
+    log.checkpoint().unwrap();
+    let chain = files::chains(folder.path()).unwrap().into_keys().next().unwrap();
+    let path = files::log_path(folder.path(), &chain, 1);
+    let written = fs::read(&path).unwrap();
+    let filter = Filter { agent: Some("bot".into()), host: "*.example".parse().ok(), ..Filter::default() };
+    let is_sound = || crate::verify(folder.path(), &signer.public_key(), false).unwrap().is_sound();
+    assert!(is_sound());
+    exeat_fuzz::fuzz(300, [&written], |changed| {
+        fs::write(&path, changed).unwrap();
+        // A crash may leave half a line after the last checkpoint.
+        assert!(!is_sound() || changed.starts_with(written.trim_ascii_end()));
+        let newest = Reader::new(folder.path(), filter.clone()).latest(9).unwrap();
+        assert!(newest.iter().all(|entry| entry.record.agent.as_deref() != Some("{")));
+        !lines(&mut Reader::new(folder.path(), Filter::default())).is_empty()
+    });
+}

@@ -148,3 +148,26 @@ pub fn sequence(members: &[Vec<u8>]) -> Vec<u8> {
         writer.write_sequence(|writer| members.iter().for_each(|member| writer.next().write_der(member)));
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_a_certificate_that_is_read_can_be_described() {
+        // A made-up Ed25519 key, so that each run tries the same inputs.
+        let key = const_hex::decode(format!("302e020100300506032b657004220420{}", "07".repeat(32))).unwrap();
+        let mut authority = rcgen::CertificateParams::default();
+        authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Constrained(1));
+        authority.key_usages = vec![rcgen::KeyUsagePurpose::KeyCertSign];
+        authority.use_authority_key_identifier_extension = true;
+        let example = authority.self_signed(&rcgen::KeyPair::try_from(key).unwrap()).unwrap();
+        exeat_fuzz::fuzz(2000, [example.der()], |der| {
+            let Ok(certificate) = Certificate::read(der.to_vec().into()) else { return false };
+            let _ = (certificate.confirm_in_date(), certificate.is_root());
+            assert!(certificate.name().starts_with("the certificate"));
+            assert_eq!(sequence(&members(der).unwrap()), der);
+            true
+        });
+    }
+}

@@ -132,4 +132,19 @@ mod tests {
             assert_eq!(found.collect::<Vec<_>>(), homes, "{config}");
         }
     }
+
+    #[test]
+    fn fuzz_a_remote_is_a_repository_that_the_file_names() {
+        let example = "[remote \"origin\"]\n\turl = https://github.com/ada/app.git # a\n\
+            pushurl = \"git@github.com:bob/app\"\n[remote]\npushDefault = origin\n";
+        exeat_fuzz::fuzz_text(1000, [example], |config| {
+            let found = remotes(config);
+            assert!(
+                found
+                    .iter()
+                    .all(|remote| config.to_lowercase().contains(&remote.repository.owner().to_lowercase()))
+            );
+            !found.is_empty()
+        });
+    }
 }

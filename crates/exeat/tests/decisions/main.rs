@@ -11,6 +11,7 @@ mod conformance;
 mod content;
 mod file_forms;
 mod fixes;
+mod fuzz;
 mod home;
 mod policy_errors;
 mod policy_places;

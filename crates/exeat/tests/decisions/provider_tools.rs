@@ -20,7 +20,7 @@ fn home(reads: &str, granted: &[Value]) -> Home {
 }
 
 /// A row's `to` starts with the provider's name, and its `body` is JSON or text.
-fn case(row: &Value) -> Value {
+pub fn case(row: &Value) -> Value {
     let (provider, path) = row["to"].as_str().unwrap().split_once('/').unwrap();
     let host = match provider {
         "gemini" => "generativelanguage.googleapis.com".into(),

@@ -217,3 +217,27 @@ fn in_parts(body: &[u8], wanted: impl Fn(&str) -> bool) -> Option<Vec<Field>> {
     };
     (starts.len() <= MAX_FIELDS).then(|| starts.array_windows().filter_map(field).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_a_field_that_is_taken_out_is_not_found_again() {
+        let part = |name| format!("--b\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\nvalue\r\n");
+        for (media, example) in [
+            ("application/json", r#"{"a":[1],"token":"x","t\u006fken":{"token":2}}"#.to_owned()),
+            ("application/x-www-form-urlencoded", "token=x&a=1;token=y&b&%74oken=z".to_owned()),
+            ("multipart/form-data; boundary=b", [part("token"), part("a"), part("token")].concat() + "--b--"),
+        ] {
+            let headers = HeaderMap::from_iter([(CONTENT_TYPE, media.parse().unwrap())]);
+            let tokens = |body: &[u8]| find(&headers, body, |name| name == "token");
+            exeat_fuzz::fuzz(1000, [example], |body| {
+                let Ok(fields) = tokens(body) else { return false };
+                let left = tokens(&without(body, &fields)).unwrap();
+                assert!(left.iter().all(|field| field.value.is_empty() || field.is_unclear()));
+                !fields.is_empty()
+            });
+        }
+    }
+}

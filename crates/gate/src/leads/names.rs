@@ -168,4 +168,13 @@ mod tests {
         let text = format!("{} a.example https://b.example/c", "a.".repeat(READ_CLOSELY));
         assert_eq!(names_in(text.as_bytes().chunks(1000)), "b.example");
     }
+
+    #[test]
+    fn fuzz_the_names_do_not_depend_on_the_cuts() {
+        exeat_fuzz::fuzz(300, [TEXT], |text| {
+            let (whole, cut) = (names_in([text]), names_in(exeat_fuzz::pieces(text)));
+            assert!(text.len() >= MAX_HELD || cut == whole, "{cut} is not {whole}");
+            !whole.is_empty()
+        });
+    }
 }

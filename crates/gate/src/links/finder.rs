@@ -196,4 +196,14 @@ mod tests {
         let text = format!("https://a.example/{} https://b.example/", "x".repeat(3 * MAX_LINK));
         assert_eq!(links_in(&text.as_bytes().chunks(1000).collect::<Vec<_>>()), ["https://b.example/"]);
     }
+
+    #[test]
+    fn fuzz_the_links_do_not_depend_on_the_cuts() {
+        exeat_fuzz::fuzz(300, [TEXT], |text| {
+            let whole = links_in(&[text]);
+            // One that is too long is passed over only if it has to be held.
+            assert!(text.len() > MAX_LINK || links_in(&exeat_fuzz::pieces(text)) == whole);
+            !whole.is_empty()
+        });
+    }
 }

@@ -31,6 +31,7 @@ pub(crate) struct Recorded {
 }
 
 /// Writes lines of its own about an answer, while that is under way or after its outcome.
+#[cfg_attr(test, derive(Clone))]
 pub(crate) struct Witness {
     recorder: Arc<Recorder>,
     subject: Subject,
@@ -222,5 +223,16 @@ impl Drop for Recorded {
             self.fail(ending);
         }
         self.write_outcome("fail", None, Some("the client's connection ended before the answer did"));
+    }
+}
+
+#[cfg(test)]
+impl Witness {
+    /// Of no request, with a record of its own.
+    pub fn in_folder(folder: &std::path::Path) -> Self {
+        let signer = exeat_audit::Signer::from_seed(&[7; 32]).unwrap();
+        let recorder = Recorder::start(exeat_audit::Log::open(folder, signer, u64::MAX).unwrap());
+        let request = recorder.write(&Record::default(), None).unwrap();
+        Self { recorder, subject: Subject::default(), request }
     }
 }

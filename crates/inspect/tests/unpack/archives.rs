@@ -2,7 +2,7 @@ use exeat_inspect::Unreadable;
 
 use crate::{is_installed, made_by, places, survives_damage, unread};
 
-fn python_zip(method: &str, is_zip64: &str, output: &str) -> Vec<u8> {
+pub fn python_zip(method: &str, is_zip64: &str, output: &str) -> Vec<u8> {
     made_by(&format!(
         "python3 -c \"
 import sys, zipfile

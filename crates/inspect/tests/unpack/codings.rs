@@ -34,7 +34,7 @@ fn chunked(parts: [&[u8]; 2], extension: &str, trailers: &str) -> Vec<u8> {
 }
 
 /// Where a format has parts, the secret lies across two.
-fn coded() -> Vec<(Format, Vec<u8>)> {
+pub fn coded() -> Vec<(Format, Vec<u8>)> {
     let text = text();
     let (first, second) = text.split_at(230);
     let checksum = "x-amz-checksum-crc32:AAAAAA==\r\n";
@@ -128,4 +128,34 @@ fn a_huge_window_counts_only_when_it_is_filled() {
 #[test]
 fn nesting_has_a_limit() {
     assert_eq!(unread(&(0..40).fold(text(), |inner, _| gzip(&inner)))[0], Unreadable::TooDeep);
+}
+
+#[test]
+fn fuzz_a_coding_is_undone_as_its_library_does_it_wherever_reads_are_cut() {
+    fn whole(reader: impl Read) -> Option<Vec<u8>> {
+        let mut bytes = Vec::new();
+        reader.take(1 << 20).read_to_end(&mut bytes).ok().filter(|&length| length < 1 << 20).map(|_| bytes)
+    }
+
+    let formats = [Format::Gzip, Format::Deflate, Format::Zstd, Format::AwsChunked, Format::Brotli];
+    let number = |format| formats.iter().position(|&known| known == format).unwrap() as u8;
+    exeat_fuzz::fuzz(
+        2000,
+        coded().into_iter().map(|(format, coded)| [vec![number(format)], coded].concat()),
+        |input| {
+            let Some((&number, coded)) = input.split_first() else { return false };
+            let format = formats[usize::from(number) % formats.len()];
+            let [ours, cut] = [1 << 16, 1 + coded.len() % 7]
+                .map(|size| decoder(format, BufReader::with_capacity(size, coded)).and_then(whole));
+            assert_eq!(ours, cut);
+            let theirs = match format {
+                Format::Gzip => whole(flate2::read::MultiGzDecoder::new(coded)),
+                Format::Zstd => whole(zstd::Decoder::new(coded).unwrap()),
+                Format::Brotli => whole(brotli::Decompressor::new(coded, 4096)),
+                _ => None,
+            };
+            ours.as_ref().zip(theirs).inspect(|(ours, theirs)| assert_eq!(*ours, theirs));
+            ours.is_some()
+        },
+    );
 }

@@ -68,6 +68,24 @@ fn survives_damage(input: &[u8]) {
 }
 
 #[test]
+fn fuzz_a_damaged_container_hides_no_plain_text_after_it() {
+    let archives = [
+        archives::python_zip("STORED", "True", ""),
+        archives::python_zip("DEFLATED", "False", ">z; cat z"),
+        made_by("tar c -b1 --format=pax deep/er/key"),
+        made_by(&format!(
+            "{}; git init -q; commit; seq 201 >plain; commit; pack --delta-base-offset",
+            packs::GIT
+        )),
+    ];
+    exeat_fuzz::fuzz(2000, codings::coded().into_iter().map(|(_, coded)| coded).chain(archives), |input| {
+        let followed = [input, SECRET.as_bytes()].concat();
+        assert!(!places(&followed).is_empty() || !unread(&followed).is_empty());
+        !places(input).is_empty()
+    });
+}
+
+#[test]
 fn a_false_magic_is_no_error_and_hides_nothing() {
     let real = made_by("gzip <deep/er/key");
     let tar = [&[b'a'; 257][..], b"ustar\x0000"].concat();

@@ -130,3 +130,22 @@ fn copying_has_a_limit() {
     let bomb = delta(&base, 1 << 40, &copy(0, base.len()).repeat(4000));
     assert!(unread(&pack(&[entry(3, &[], &base), bomb])).contains(&Unreadable::TooLarge));
 }
+
+/// The fuzzer could not reach these through zlib.
+#[test]
+fn fuzz_damaged_objects_and_deltas_hide_no_other_object() {
+    let base = "a line\n".repeat(40).into_bytes();
+    let commands = [&number(base.len())[..], &number(33), &copy(7, 30), b"\x03abc"].concat();
+    let tree = [&b"100644 key\0"[..], &id("blob", SECRET.as_bytes()), b"40000 a\0", &[7; 20]].concat();
+    let commit = format!("tree {}\nauthor a\n\nb", const_hex::encode(id("tree", &tree))).into_bytes();
+    exeat_fuzz::fuzz(500, [commands, tree, commit], |content| {
+        let damaged =
+            [(1, vec![]), (2, vec![]), (7, id("blob", &base))].map(|(kind, of)| entry(kind, &of, content));
+        let pack = pack(
+            &[&[entry(3, &[], &base)][..], &damaged, &[entry(3, &[], &SECRET.repeat(9).into_bytes())]]
+                .concat(),
+        );
+        assert!(!places(&pack).is_empty() || !unread(&pack).is_empty());
+        true
+    });
+}

@@ -21,7 +21,7 @@ impl Read for Dripping<'_> {
     }
 }
 
-fn streamed(input: &[u8], at_a_time: usize) -> Vec<Finding> {
+pub fn streamed(input: &[u8], at_a_time: usize) -> Vec<Finding> {
     SCANNER.scan_reader(&mut Dripping(input, at_a_time), Options::default())
 }
 

@@ -19,6 +19,7 @@ mod tokens;
 
 mod as_written;
 mod cuts;
+mod fuzz;
 mod hosts;
 mod limits;
 mod prints;

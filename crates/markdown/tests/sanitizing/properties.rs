@@ -144,3 +144,24 @@ proptest! {
         assert_eq!(fault(&text, Links::Limited), None);
     }
 }
+
+#[test]
+fn fuzz_what_comes_out_is_safe_final_and_the_same_however_it_is_cut() {
+    let pieces = [HOSTILE, INLINE, LEAVES].concat().into_iter().map(String::from);
+    let examples: Vec<_> = Links::Limited.hostile_cases().into_iter().chain(pieces).collect();
+    for links in Links::BOTH {
+        exeat_fuzz::fuzz_text(500, &examples, |text| {
+            let (mut sanitizer, mut out) = (Sanitizer::default(), String::new());
+            exeat_fuzz::text_pieces(text)
+                .into_iter()
+                .for_each(|piece| sanitizer.push(piece, &links, &mut out));
+            sanitizer.end_part(&links, &mut out);
+            assert_eq!(out, sanitize(text, &links).0);
+            // docs/sanitizing.md states this limit.
+            let has_footnote = links == Links::Limited && text.contains("[^");
+            assert_eq!(fault(&out, links).filter(|fault| !(has_footnote && fault.starts_with("<a "))), None);
+            assert_idempotent(text, links);
+            out != text
+        });
+    }
+}

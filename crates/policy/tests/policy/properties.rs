@@ -1,124 +1,40 @@
-//! What holds for every input. The seed is fixed, so a failure repeats.
+//! What holds for every input.
 
-use std::cell::Cell;
 use std::path::Path;
 
-use exeat_policy::{HostPattern, Operation, Policy, Readings, Target};
+use exeat_fuzz::{fuzz, fuzz_text};
+use exeat_policy::{Host, HostPattern, Operation, PathPattern, Policy, Readings, Target};
 use percent_encoding::percent_decode_str;
-use proptest::prelude::*;
-use proptest::sample::select;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 use url::Url;
 
-const CASES: u32 = 4000;
-
-/// Pieces that parsers disagree on, with plain ones repeated so that many inputs are accepted.
-const HOST: &[&str] = &[
-    "a",
-    "a",
-    "b.",
-    "b.",
-    "Example",
-    ".example",
-    ".",
-    "-",
-    "_",
-    "0",
-    "1.",
-    "127",
-    "0x7f",
-    "0177",
-    "xn--",
-    "xn--bcher-kva",
-    "[::1]",
-    "[::ffff:1.2.3.4]",
-    "[",
-    "]",
-    ":",
-    ":443",
-    ":080",
-    "@",
-    "\\",
-    "%2e",
-    "%",
-    "\t",
-    " ",
-    "。",
-    "ⓞ",
-    "/",
-    "#",
-    "?",
-];
-const PATH: &[&str] = &[
-    "/", "/", "/", "a", "a", ".", ".", "..", "%2e", "%2E", "%252e", "%2f", "%252F", "%5c", "\\", ";", "%3b",
-    "%", "%25", "2e", " ", "%00", "?", "#", "é",
-];
-const YAML: &[&str] = &[
-    "agents: ",
-    "integrations: ",
-    "hosts: ",
-    "credential: ",
-    "a: ",
-    "github",
-    "\n",
-    "\r",
-    "\n  ",
-    "\t",
-    "{",
-    "}",
-    "[",
-    "]",
-    ", ",
-    "- ",
-    "&x ",
-    "*x",
-    "<<: ",
-    "!!binary ",
-    "'",
-    "\"",
-    "|",
-    "---",
-    "#",
-    "é",
-    "\u{feff}",
-    "\u{2028}",
-    "\0",
+const URLS: [&str; 8] = [
+    "https://a.Example/prefix/a/b?c=%2e#d",
+    "HTTP://xn--bcher-kva.example.:080/prefix/%252e%252E;/a",
+    "https://0x7f.0177.1:443/prefix/.%2e%2fa",
+    "https://[::ffff:1.2.3.4]/prefix/..%5c%3b/é",
+    "https://127.1/prefix/a/%25%32%65./%252F",
+    "https:\\\\a@b_c.example\\prefix/",
+    "https://ⓞ。example/prefix/ %00",
+    "https://a.example/prefix/a/b.c/.d/e..;f",
 ];
 
-fn joined(pieces: &'static [&'static str], most: usize) -> impl Strategy<Value = String> {
-    prop::collection::vec(select(pieces), 0..=most).prop_map(|pieces| pieces.concat())
-}
+const POLICIES: [&str; 2] = [
+    "\u{feff}---\nagents:\n  a: &x {integrations: [github, 'b:read'], deny_hosts: [\"*.c.example\"]}\n  d:\n    <<: *x\n\
+     integrations:\n  b:\n    hosts: ['http://b.example:8080'] # e\n    credential: {env: KEY}\n    private_addresses:\n      - 10.0.0.0/8\n\
+     limits: {request_body: 2MiB, client_idle: 5m}\n",
+    "agents: {a: {integrations: [b], budgets: {requests: 30/minute}}}\nintegrations:\n  b:\n    hosts: [b.example]\n    rules:\n\
+     \x20     - name: c\n        match: POST /d/{e}\n        require: |\n          path.e == session.e && args.f.all(g, g < 3)\n\
+     \x20       schema: {type: object, properties: {f: {type: array}}}\n",
+];
 
-fn urls() -> impl Strategy<Value = String> {
-    let schemes = select(&["https://", "https://", "http://", "HTTPS://", "https:/", "https:\\\\"][..]);
-    (schemes, joined(HOST, 4), joined(PATH, 3))
-        .prop_map(|(scheme, host, path)| format!("{scheme}{host}/{path}"))
-}
-
-fn for_all(inputs: impl Strategy<Value = String>, test: impl Fn(&str)) {
-    let config =
-        Config { cases: CASES, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-    let result = TestRunner::new(config).run(&inputs, |input| {
-        test(&input);
-        Ok(())
-    });
-    result.unwrap();
-}
-
-fn for_all_accepted(urls: impl Strategy<Value = String>, test: impl Fn(&str, Target)) {
-    let accepted = Cell::new(0);
-    for_all(urls, |typed| {
-        if let Ok(target) = typed.parse() {
-            accepted.set(accepted.get() + 1);
-            test(typed, target);
-        }
-    });
-    assert!(accepted.get() > CASES / 10, "only {} inputs were accepted", accepted.get());
+#[track_caller]
+fn for_all_accepted(test: impl Fn(&str, Target)) {
+    fuzz_text(4000, URLS, |typed| typed.parse().map(|target| test(typed, target)).is_ok());
 }
 
 #[test]
-fn an_accepted_url_has_the_origin_that_the_url_crate_reads() {
-    for_all_accepted(urls(), |typed, target| {
+fn fuzz_an_accepted_url_has_the_origin_that_the_url_crate_reads() {
+    for_all_accepted(|typed, target| {
         let (theirs, ours) = (Url::parse(typed).unwrap(), target.origin());
         let host = theirs.host_str().unwrap();
         assert_eq!(ours.host.as_str(), host.strip_suffix('.').unwrap_or(host));
@@ -131,15 +47,14 @@ fn an_accepted_url_has_the_origin_that_the_url_crate_reads() {
 }
 
 #[test]
-fn an_accepted_url_reads_the_same_when_written_out() {
-    for_all_accepted(urls(), |_, target| assert_eq!(target.to_string().parse(), Ok(target)));
+fn fuzz_an_accepted_url_reads_the_same_when_written_out() {
+    for_all_accepted(|_, target| assert_eq!(target.to_string().parse(), Ok(target)));
 }
 
 #[test]
-fn no_accepted_path_climbs_however_often_a_server_decodes_it() {
-    let urls = joined(PATH, 8).prop_map(|path| format!("https://a.example/prefix/{path}"));
-    for_all_accepted(urls, |_, target| {
-        let mut path = target.path().to_owned();
+fn fuzz_no_accepted_path_climbs_however_often_a_server_decodes_it() {
+    for_all_accepted(|_, target| {
+        let mut path = format!("/prefix{}", target.path());
         for _ in 0..6 {
             assert!(path.split(['/', '\\']).all(|segment| segment.split(';').next() != Some("..")), "{path}");
             let resolved = Url::parse(&format!("https://a.example{path}")).unwrap();
@@ -150,20 +65,38 @@ fn no_accepted_path_climbs_however_often_a_server_decodes_it() {
 }
 
 #[test]
-fn parsing_urls_and_patterns_never_panics() {
-    let operation = Operation::try_from("* /a*a/**/{b}".to_owned()).unwrap();
-    for_all(prop_oneof![urls(), joined(HOST, 6), joined(PATH, 12), any::<String>()], |text| {
-        let _ = text.parse::<Target>().map(|target| target.host().is_lookalike());
-        let _ = (text.parse::<HostPattern>(), Operation::try_from(format!("GET {text}")));
-        operation.may_match(&http::Method::GET, &Readings::of(text));
+fn fuzz_a_path_that_surely_matches_a_pattern_may_match_it() {
+    fuzz_text(2000, ["/a*a/**/{b} /aba/c/d", "/a/{b}/*.c /A/%2f/d.c;e", "/** //a/"], |text| {
+        let (pattern, path) = text.split_once(' ').unwrap_or((text, text));
+        let (operation, path) = (Operation::try_from(format!("GET|PUT {pattern}")), Readings::of(path));
+        let (Ok(operation), Ok(pattern)) = (operation, PathPattern::try_from(pattern.to_owned())) else {
+            return false;
+        };
+        assert!(operation.may_match(&http::Method::GET, &path) || !pattern.surely_matches(&path));
+        true
     });
 }
 
 #[test]
-fn parsing_a_policy_and_showing_its_error_never_panic() {
-    let hosts = joined(HOST, 5)
-        .prop_map(|host| format!("agents: {{a: {{}}}}\nintegrations: {{b: {{hosts: ['{host}']}}}}"));
-    for_all(prop_oneof![joined(YAML, 14), hosts, any::<String>()], |text| {
-        let _ = Policy::parse(text.as_bytes(), Path::new("policy.yaml")).map_err(|error| error.to_string());
+fn fuzz_a_host_reads_the_same_when_written_out() {
+    fuzz_text(
+        2000,
+        ["*.a.Example.", "xn--bcher-kva.example", "0x7f.1", "[::ffff:1.2.3.4]", "ⓞ。a_b-c"],
+        |text| {
+            let _ = text.parse::<HostPattern>();
+            let Ok(host) = text.parse::<Host>() else { return false };
+            let again: Host = host.as_str().parse().unwrap();
+            assert!(again == host && again.is_lookalike() == host.is_lookalike());
+            true
+        },
+    );
+}
+
+#[test]
+fn fuzz_a_policy_is_read_or_its_error_can_be_shown() {
+    fuzz(400, POLICIES, |file| {
+        Policy::parse(file, Path::new("policy.yaml"))
+            .map_err(|error| assert_ne!(error.to_string(), ""))
+            .is_ok()
     });
 }

@@ -108,3 +108,48 @@ fn within(mut denial: Denial, number: usize) -> Denial {
 fn unreadable(why: &str) -> Denial {
     Denial::new(Category::InvalidRequest, format!("the batch cannot be checked, as {why}"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    use http::HeaderMap;
+    use http::header::CONTENT_TYPE;
+
+    const PARTS: &str = "--b\r\nContent-Type: application/http\r\nContent-ID: <a\r\n + 1>\r\n\r\nGET /a?b=c HTTP/1.1\r\n\r\n\r\n\
+        --b\n\nPOST https://a.example/d HTTP/1.1\nContent-Type: application/json\n\n{\"e\": 1}\n--b--\n";
+    const JSON: &str = r#"{"requests":[{"id":"1","method":"get","url":"/me?$filter=a b"},
+        {"id":2,"method":"PUT","url":"me/f","headers":{"If-Match":"*"},"body":"aGk=","dependsOn":["1"]}]}"#;
+
+    /// The requests that were decided, and the batch as it is written anew.
+    fn rewritten(form: BatchForm, headers: &mut HeaderMap, body: &[u8]) -> Option<(Vec<String>, Vec<u8>)> {
+        let mut seen = Vec::new();
+        let mut decide = |Inner { head, path_and_query, body }| {
+            let target: Target = format!("https://a.example{path_and_query}").parse()?;
+            path_and_query.starts_with('/').then_some(()).ok_or_else(|| unreadable("it is no path"))?;
+            seen.push(format!("{} {target} {body:?}", head.method));
+            let (path_and_query, (fills, own_parts)) = (target.path_and_query().clone(), Default::default());
+            Ok(Outbound { headers: head.headers, path_and_query, payload: body.into(), fills, own_parts })
+        };
+        let written = match form {
+            BatchForm::Json => json::rewrite("/v1/$batch", headers, body, &mut decide),
+            BatchForm::Multipart => multipart::rewrite(headers, body, &mut decide),
+        };
+        Some((seen, written.ok()?))
+    }
+
+    #[test]
+    fn fuzz_a_batch_that_is_written_anew_holds_the_requests_that_were_decided() {
+        for (form, media, example) in [
+            (BatchForm::Json, "application/json", JSON),
+            (BatchForm::Multipart, "multipart/mixed; boundary=b", PARTS),
+        ] {
+            exeat_fuzz::fuzz(1000, [example], |body| {
+                let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, media.parse().unwrap())]);
+                let Some((decided, written)) = rewritten(form, &mut headers, body) else { return false };
+                assert_eq!(rewritten(form, &mut headers, &written).unwrap().0, decided);
+                true
+            });
+        }
+    }
+}

@@ -34,6 +34,9 @@ pub fn parse(text: &str) -> Result<Map<String, Value>, String> {
         let (key, value) = piece.split_once('=').unwrap_or((piece, ""));
         let key = decoded(key)?;
         let steps = steps(&key).ok_or("a field has a name that servers read differently")?;
+        if steps.len() > MAX_DEPTH {
+            return Err("a field's name has more than 16 levels".into());
+        }
         insert(&mut root, &steps, decoded(value)?).ok_or_else(|| twice(&key))?;
     }
     Ok(object(root))
@@ -60,7 +63,6 @@ fn steps(key: &str) -> Option<Vec<&str>> {
     };
     let is_plain = !first.is_empty()
         && first.chars().all(|c| c.is_alphanumeric() || "_-.$:@<>".contains(c))
-        && nested.len() < MAX_DEPTH
         && nested.iter().all(|step| !step.contains(|c: char| c.is_control() || "[]".contains(c)))
         && nested.iter().rev().skip(1).all(|step| !step.is_empty());
     is_plain.then(|| [vec![first], nested].concat())
@@ -105,5 +107,32 @@ fn value(node: Node) -> Value {
             }
             members.into()
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texts(value: &Value) -> Vec<String> {
+        match value {
+            Value::Array(items) => items.iter().flat_map(texts).collect(),
+            Value::Object(members) => members.values().flat_map(texts).collect(),
+            other => vec![other.as_str().unwrap().into()],
+        }
+    }
+
+    #[test]
+    fn fuzz_a_form_has_the_values_that_a_library_finds() {
+        exeat_fuzz::fuzz_text(2000, ["a=1&b[]=x+y&b[]=%C3%A9&c[0][d]=&c[1][d]=2&e%5Bf%5D=;"], |text| {
+            let Ok(form) = parse(text) else { return false };
+            let mut ours = texts(&form.into());
+            let mut theirs: Vec<_> =
+                form_urlencoded::parse(text.as_bytes()).map(|(_, value)| value).collect();
+            ours.sort();
+            theirs.sort();
+            assert_eq!(ours, theirs);
+            true
+        });
     }
 }

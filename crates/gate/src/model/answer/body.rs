@@ -220,3 +220,91 @@ impl Answer {
         out.extend_from_slice(if edited == text { bytes } else { edited.as_bytes() });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    use exeat_inspect::Options;
+    use exeat_policy::Policy;
+
+    use super::super::eventstream::message_of;
+    use crate::Checker;
+    use crate::record::Witness;
+
+    /// Streams in each provider's shape, with a placeholder and an image cut across two events.
+    fn streams(placeholder: &str) -> Vec<Vec<String>> {
+        let (start, end) = placeholder.split_at(5);
+        let texts = [format!("`a` {start}"), format!("{end} ![b](https://le"), "ak.example/c) <b".into()];
+        let shapes = [
+            (r#"{"choices":[{"index":0,"delta":{"content":"TEXT"}}]}"#, "[DONE]"),
+            (
+                r#"{"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"\"TEXT"}}]}}]}"#,
+                r#"{"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}"#,
+            ),
+            (
+                r#"{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"TEXT"}}"#,
+                r#"{"type":"content_block_stop","index":0}"#,
+            ),
+            (
+                r#"{"type":"response.output_text.delta","item_id":"a","output_index":0,"content_index":0,"delta":"TEXT"}"#,
+                r#"{"type":"response.completed","response":{"output":[{"type":"message","content":[{"type":"output_text","text":"a"}]}]}}"#,
+            ),
+            (
+                r#"{"candidates":[{"content":{"parts":[{"text":"TEXT"}]}}]}"#,
+                r#"{"candidates":[{"finishReason":"STOP"}]}"#,
+            ),
+            (r#"{"contentBlockIndex":0,"delta":{"text":"TEXT"}}"#, r#"{"stopReason":"end_turn"}"#),
+        ];
+        let events = |(delta, last): (&str, &str)| {
+            texts.iter().map(|text| delta.replace("TEXT", text)).chain([last.into()]).collect()
+        };
+        shapes.map(events).into()
+    }
+
+    #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+    async fn fuzz_an_answer_is_rewritten_the_same_wherever_it_is_cut() {
+        const ADDRESS: &str = "maria.lopez@gmail.com";
+        let folder = tempfile::tempdir().unwrap();
+        let (policy, witness) =
+            (Policy::parse(b"agents: {a: {}}", folder.path()).unwrap(), Witness::in_folder(folder.path()));
+        let (agent, scanner) =
+            (policy.choose_agent(None).unwrap(), crate::scanner_for(&policy, None).unwrap());
+        let finding = scanner.scan(ADDRESS.as_bytes(), Options::default()).remove(0);
+        Checker { policy: &policy, agent, scanner: scanner.into(), listeners: &[] }.in_fresh_session(
+            |context| {
+                let streams = streams(&context.vault.keep(ADDRESS, &finding).unwrap());
+                let fuzz = |framing: fn() -> Framing, write: fn(&[String]) -> Vec<u8>| {
+                    let rewritten = |chunks: Vec<&[u8]>| {
+                        let (answer, mut out) = (Answer::new(context, witness.clone(), None), Vec::new());
+                        let mut rewriter = Rewriter { answer, framing: framing(), has_named_events: false };
+                        let pushed = chunks.into_iter().try_for_each(|chunk| rewriter.push(chunk, &mut out));
+                        pushed.is_ok().then(|| rewriter.finish(&mut out));
+                        out.escape_ascii().to_string()
+                    };
+                    exeat_fuzz::fuzz(150, streams.iter().map(|events| write(events)), |stream| {
+                        let whole = rewritten(vec![stream]);
+                        assert_eq!(rewritten(exeat_fuzz::pieces(stream)), whole);
+                        whole.contains(ADDRESS)
+                    });
+                };
+                fuzz(
+                    || Framing::Events(Splitter::keeping_all()),
+                    |events| {
+                        events.iter().flat_map(|data| Event::named(Some("a")).with(Some(data))).collect()
+                    },
+                );
+                fuzz(
+                    || Framing::Documents(Documents::default()),
+                    |events| format!("[{}]", events.join(",")).into(),
+                );
+                fuzz(
+                    || Framing::Binary(EventStream::default()),
+                    |events| {
+                        events.iter().flat_map(|event| message_of(event, event.contains("type"))).collect()
+                    },
+                );
+            },
+        );
+    }
+}

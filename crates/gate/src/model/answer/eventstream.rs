@@ -75,6 +75,13 @@ impl EventStream {
     }
 }
 
+#[cfg(test)]
+pub fn message_of(event: &str, is_wrapped: bool) -> Vec<u8> {
+    let mut message = Vec::new();
+    Envelope { headers: b"\x01a\x00".into(), is_wrapped }.write(event, &mut message);
+    message
+}
+
 impl Envelope {
     fn write(&self, event: &str, out: &mut Vec<u8>) {
         let wrapped = self.is_wrapped.then(|| format!(r#"{{"bytes":"{}"}}"#, BASE64_STANDARD.encode(event)));
