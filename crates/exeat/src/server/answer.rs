@@ -52,6 +52,14 @@ pub fn as_http1(denial: &Denial) -> Vec<u8> {
     [&bytes, &b"\r\n"[..], &body].concat()
 }
 
+/// The connection ends with it, since nobody can say where the next request starts.
+pub fn ambiguous(why: &str) -> Response<Reply> {
+    let message = format!("The request's framing is ambiguous: {why}.\n");
+    let mut response = typed(StatusCode::BAD_REQUEST, "text/plain; charset=utf-8", message);
+    response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    response.map(Reply::from)
+}
+
 pub fn json(status: StatusCode, value: &impl Display) -> Response<Reply> {
     typed(status, "application/json", format!("{value}\n")).map(Reply::from)
 }

@@ -1,8 +1,11 @@
 //! Serving HTTP on one connection until it ends, idles out, is drained or loses its session.
 
 use std::convert::Infallible;
+use std::fmt::Display;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -19,6 +22,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
+use super::answer;
 use super::raw_targets::Escaping;
 use super::socket::{Activity, Busy};
 
@@ -49,12 +53,24 @@ pub async fn serve<F>(
 where
     F: Future<Output = Response<Reply>> + Send + 'static,
 {
+    let stream = Escaping::new(stream, protocol, activity);
+    let (ambiguity, requests) = (stream.ambiguity(), AtomicU64::new(0));
+    // Why the latest request is ambiguous.
+    let fault = || {
+        let (number, why) = ambiguity.as_ref()?.get()?;
+        (*number < requests.load(Relaxed)).then_some(*why)
+    };
     let service = service_fn(|request: Request<Incoming>| {
+        requests.fetch_add(1, Relaxed);
         let is_head = request.method() == Method::HEAD;
         // Boxed, or each idle connection would hold room for a whole request.
-        let (busy, answering) = (activity.begin_request(), Box::pin(handle(request)));
+        let busy = activity.begin_request();
+        let answering = fault().map_or_else(|| Ok(Box::pin(handle(request))), Err);
         async move {
-            let response = answering.await;
+            let response = match answering {
+                Ok(answering) => answering.await,
+                Err(why) => answer::ambiguous(why),
+            };
             if response.status() != StatusCode::SWITCHING_PROTOCOLS {
                 busy.0.await_head();
             }
@@ -64,7 +80,7 @@ where
             Ok::<_, Infallible>(response.map(answer))
         }
     });
-    let stream = TokioIo::new(Escaping::new(stream, protocol, activity));
+    let stream = TokioIo::new(stream);
     let ended = match protocol {
         Protocol::Http1 => {
             let connection = http1::Builder::new()
@@ -89,14 +105,13 @@ where
             .await
         }
     };
+    let invalid = |why: &dyn Display| Denial::new(Category::InvalidRequest, format!("not valid HTTP: {why}"));
     match ended {
         Err(error) if error.is_parse_too_large() => {
             Err(Denial::new(Category::RequestTooLarge, error.to_string()))
         }
-        Err(error) if error.is_parse() => {
-            Err(Denial::new(Category::InvalidRequest, format!("not valid HTTP: {error}")))
-        }
-        _ => Ok(()),
+        Err(error) if error.is_parse() => Err(invalid(&error)),
+        _ => fault().map_or(Ok(()), |why| Err(invalid(&why))),
     }
 }
 

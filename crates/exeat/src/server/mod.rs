@@ -7,6 +7,7 @@ mod base_url;
 pub mod capture;
 pub mod connection;
 mod fetch;
+mod framing;
 pub mod front;
 mod guard;
 mod identity;

@@ -13,6 +13,7 @@ use httlib_huffman::DecoderSpeed;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::connection::Protocol;
+use super::framing::{Ambiguity, Framing};
 use super::socket::{Activity, hand_over};
 
 const PREFACE: usize = 24;
@@ -30,7 +31,7 @@ pub struct Escaping<S> {
 }
 
 enum Place {
-    Http1(Arc<Activity>),
+    Http1(Arc<Activity>, Framing),
     /// The bytes to pass before the next frame, and as much of its header as has been seen.
     Http2 {
         skip: usize,
@@ -43,11 +44,19 @@ impl<S> Escaping<S> {
         let place = match protocol {
             Protocol::Http1 => {
                 activity.await_head();
-                Place::Http1(activity.clone())
+                Place::Http1(activity.clone(), Framing::default())
             }
             Protocol::Http2 => Place::Http2 { skip: PREFACE, header: Vec::new() },
         };
         Self { stream, escaped: Bytes::new(), place }
+    }
+
+    /// HTTP/2 has none.
+    pub fn ambiguity(&self) -> Option<Ambiguity> {
+        match &self.place {
+            Place::Http1(_, framing) => Some(framing.ambiguity.clone()),
+            Place::Http2 { .. } => None,
+        }
     }
 }
 
@@ -151,8 +160,11 @@ impl<S: AsyncRead + Unpin> AsyncRead for Escaping<S> {
             ready!(Pin::new(&mut this.stream).poll_read(cx, buf))?;
             let chunk = buf.filled().split_at(start).1;
             let escaped = match &mut this.place {
-                Place::Http1(activity) => {
-                    activity.take_awaited_head().then(|| in_request_line(chunk)).flatten()
+                Place::Http1(activity, framing) => {
+                    // The rest of a refused upload comes while a head is awaited.
+                    let is_head = activity.take_awaited_head() && framing.is_between_requests();
+                    framing.read(chunk);
+                    is_head.then(|| in_request_line(chunk)).flatten()
                 }
                 Place::Http2 { skip, header } => in_frames(chunk, skip, header),
             };
@@ -167,4 +179,64 @@ impl<S: AsyncRead + Unpin> AsyncRead for Escaping<S> {
 
 impl<S: AsyncWrite + Unpin> AsyncWrite for Escaping<S> {
     exeat_gate::forward_writes!(stream);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    use exeat_fuzz::{fuzz, pieces};
+
+    fn unescaped(bytes: &[u8]) -> Vec<u8> {
+        percent_encoding::percent_decode(bytes).collect()
+    }
+
+    #[test]
+    fn fuzz_a_request_line_keeps_its_meaning() {
+        fuzz(2000, ["GET /a?b=\"c\"&d=<%3E> HTTP/1.1\r\nA: <b>\r\n\r\n"], |chunk| {
+            let Some(escaped) = in_request_line(chunk) else { return false };
+            assert_eq!((unescaped(&escaped), in_request_line(&escaped)), (unescaped(chunk), None));
+            true
+        });
+    }
+
+    /// The kind, flags and stream of each frame, and the payload of those that are not headers.
+    fn outline(mut stream: &[u8]) -> Vec<&[u8]> {
+        let mut parts = Vec::new();
+        while let Some(&[high, middle, low, kind, ..]) = stream.first_chunk::<FRAME_HEADER>() {
+            let length = FRAME_HEADER + u32::from_be_bytes([0, high, middle, low]) as usize;
+            let Some(frame) = stream.split_off(..length) else { break };
+            parts.push(if kind == HEADERS { &frame[3..FRAME_HEADER] } else { frame });
+        }
+        parts.push(stream);
+        parts
+    }
+
+    #[test]
+    fn fuzz_frames_stay_in_step_wherever_they_are_cut() {
+        let frame = |kind, flags, payload: &[u8]| {
+            [&[0, 0, payload.len() as u8, kind, flags, 0, 0, 0, 1], payload].concat()
+        };
+        let mut huffman = Vec::new();
+        httlib_huffman::encode(b"/a?b=<c>", &mut huffman).unwrap();
+        let blocks = [
+            frame(HEADERS, 4, b"\x82\x41\x01a\x00\x01b\x01c\x04\x06/?\"d\"e\x87"),
+            frame(0, 0, b"\x04\x03/?<"),
+            frame(
+                HEADERS,
+                PRIORITY,
+                &[&b"\0\0\0\0\0\x20\x15"[..], &[0x80 | huffman.len() as u8], &huffman].concat(),
+            ),
+        ];
+        fuzz(2000, [blocks.concat()], |stream| {
+            let [whole, cut] = [vec![stream], pieces(stream)].map(|chunks| {
+                let (mut skip, mut header) = (0, Vec::new());
+                let escaped =
+                    |chunk: &[u8]| in_frames(chunk, &mut skip, &mut header).unwrap_or_else(|| chunk.into());
+                chunks.into_iter().flat_map(escaped).collect::<Vec<_>>()
+            });
+            assert_eq!([outline(&whole), outline(&cut)], [outline(stream), outline(stream)]);
+            whole != stream
+        });
+    }
 }

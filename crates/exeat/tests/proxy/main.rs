@@ -9,6 +9,7 @@ mod certificates;
 mod curl;
 mod denials;
 mod drain;
+mod framing;
 mod git;
 mod heads;
 mod idle;

@@ -71,6 +71,9 @@ pub fn check(intent: &Intent) -> Result<(), Denial> {
     {
         return invalid("the only transfer coding that is understood is `chunked`");
     }
+    if headers.get_all(header::CONTENT_LENGTH).iter().nth(1).is_some() {
+        return invalid("`Content-Length` is given twice");
+    }
     Ok(())
 }
 

@@ -167,7 +167,9 @@ fn clear<'a>(
         own_parts: Vec::new(),
     };
     if let Some(trailers) = &mut outbound.payload.trailers {
-        **trailers = end_to_end(std::mem::take(trailers), |_| true);
+        // A server that adds trailers to the headers would frame or route the request anew.
+        let is_harmless = |name: &_| ![http::header::CONTENT_LENGTH, http::header::HOST].contains(name);
+        **trailers = end_to_end(std::mem::take(trailers), is_harmless);
     }
     credentials::sort_out(leave.route, intent, context.given, &mut outbound)?;
     aws::judge(&intent.head.method, &mut leave, &mut outbound)?;
