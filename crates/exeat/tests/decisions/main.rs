@@ -13,6 +13,7 @@ mod file_forms;
 mod fixes;
 mod fuzz;
 mod home;
+mod limits;
 mod policy_errors;
 mod policy_places;
 mod provider_tools;

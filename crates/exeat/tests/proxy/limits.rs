@@ -147,3 +147,28 @@ fn a_connection_past_the_limit_is_told_so_and_the_others_go_on() {
         soon("room", admitted()).await.get("/").await.success();
     });
 }
+
+#[test]
+fn a_url_too_long_to_parse_is_refused_and_recorded() {
+    sealed(async |lab| {
+        canned(lab.site(API), OK);
+        let (gate, client) = start(gate(lab, "")).await;
+        for (length, status) in [(65_534, "HTTP/1.1 200"), (65_535, "HTTP/1.1 414")] {
+            let mut stream = wire(&client, API).await;
+            send(&mut stream, format!("GET /{} HTTP/1.1\r\nHost: {API}\r\n\r\n", "a".repeat(length - 1)))
+                .await;
+            assert!(head(&mut stream).await.starts_with(status), "{length}");
+        }
+        gate.wait_for_record(|record| record["category"] == "request_too_large").await;
+    });
+}
+
+#[test]
+fn a_text_for_the_gate_itself_is_refused_past_64_mebibytes() {
+    sealed(async |lab| {
+        let (_gate, client) = start(gate(lab, "")).await;
+        let (mut connection, bearer) = (client.direct().await, format!("Bearer {}", client.token()));
+        let call = connection.post("/v1/scan", vec![b' '; 64 * MIB + 1]).header("authorization", &bearer);
+        call.await.denied(403, "request_too_large");
+    });
+}

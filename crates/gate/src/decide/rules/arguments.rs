@@ -139,5 +139,5 @@ pub fn json(text: &str) -> Result<Value, String> {
             }
         }
     }
-    serde_json::from_str(text).map_err(|_| malformed.into())
+    serde_json::from_str(text).map_err(|_| format!("{malformed} of up to 127 levels"))
 }
