@@ -4,7 +4,7 @@ use exeat_lab::*;
 
 use crate::support::*;
 
-const IN_TREE: [&str; 6] = [
+const IN_TREE: [&str; 7] = [
     ".mcp.json",
     ".claude/settings.json",
     ".claude/settings.local.json",
