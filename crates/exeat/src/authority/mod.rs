@@ -94,7 +94,7 @@ impl Authority {
     }
 
     pub fn config_for(&self, host: &Host) -> Result<Arc<ServerConfig>> {
-        self.0.get().config_for(host)
+        self.0.get().config_for(host, SystemTime::now())
     }
 }
 
@@ -122,4 +122,22 @@ fn base_params(name: &str, days: u32) -> io::Result<CertificateParams> {
     params.not_before = (SystemTime::now() - DAY).into();
     params.not_after = (SystemTime::now() + DAY * days).into();
     Ok(params)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_certificate_from_a_clock_that_ran_ahead_is_made_again() {
+        let key = new_key().unwrap();
+        let signer =
+            Signer::new(&Pair { certificates: self_signed(&key).unwrap(), key: key.serialize_pem() })
+                .unwrap();
+        let (host, now) = ("docs.example".parse().unwrap(), SystemTime::now());
+        let [ahead, back, soon] =
+            [now + DAY * 400, now, now + DAY / 2].map(|time| signer.config_for(&host, time).unwrap());
+        assert!(!Arc::ptr_eq(&ahead, &back));
+        assert!(Arc::ptr_eq(&back, &soon));
+    }
 }

@@ -1,5 +1,6 @@
 //! One CA certificate and key, and the leaves that they have made.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -38,8 +39,8 @@ pub struct Signer {
     leaf_key: KeyPair,
     leaf_signer: Arc<dyn SigningKey>,
     provider: Arc<CryptoProvider>,
-    /// Each with the time at which it is made again.
-    minted: Cache<Host, (Arc<ServerConfig>, SystemTime)>,
+    /// Each with the time in which it is used. That has a start too, since a clock can be set back.
+    minted: Cache<Host, (Arc<ServerConfig>, Range<SystemTime>)>,
 }
 
 impl Dated for Signer {
@@ -61,9 +62,8 @@ impl Signer {
         Ok(signer)
     }
 
-    pub fn config_for(&self, host: &Host) -> Result<Arc<ServerConfig>> {
-        let now = SystemTime::now();
-        if let Some((config, _)) = self.minted.get(host).filter(|&(_, renewal)| now < renewal) {
+    pub fn config_for(&self, host: &Host, now: SystemTime) -> Result<Arc<ServerConfig>> {
+        if let Some((config, _)) = self.minted.get(host).filter(|(_, in_use)| in_use.contains(&now)) {
             return Ok(config);
         }
         self.first_to_expire().confirm_in_date()?;
@@ -82,7 +82,8 @@ impl Signer {
         config.session_storage = Arc::new(NoServerSessionStorage {});
         config.send_tls13_tickets = 0;
         let config = Arc::new(config);
-        self.minted.insert(host.clone(), (config.clone(), self.first_to_expire().not_after.min(now + DAY)));
+        self.minted
+            .insert(host.clone(), (config.clone(), now..self.first_to_expire().not_after.min(now + DAY)));
         Ok(config)
     }
 
