@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::StatusCode;
+use http::{StatusCode, Version};
 use tokio::time::Instant;
 
 use crate::decide::{Decision, Fill, decide, inspect_refused};
@@ -94,12 +94,13 @@ impl Gate {
     ) -> Result<Screened, Stopped> {
         let refused = |denial| self.stop(config, subject, intent, trial, denial);
         let context = self.context(in_force, session).map_err(refused)?;
-        let mut decision = match decide(context, intent) {
+        let deciding = context.turns.reading(intent.payload.len(), || decide(context, intent));
+        let mut decision = match deciding.await {
             Ok(cleared) => cleared.inspect(context, intent).await.map_err(refused)?,
             Err(denial) => return Err(refused(Box::pin(inspect_refused(context, intent, denial)).await)),
         };
         let ready = self.make_ready((config, context), session, subject, intent, &mut decision, trial).await;
-        let Ready { asked, credential, key, identity, approved, is_repeatable, sent } =
+        let Ready { asked, credential, key, identity, approved, is_repeatable, sent, seat } =
             ready.map_err(|denial| refused(decision.overruled(denial)))?;
         // It has one try, which is not risked on a kept connection.
         let (subject, reuse) =
@@ -135,6 +136,7 @@ impl Gate {
         };
         match sent {
             Ok(response) => {
+                recorded.seat = (response.version() != Version::HTTP_2).then_some(seat);
                 if response.status() == StatusCode::UNAUTHORIZED {
                     credential.iter().zip(&key).for_each(|(it, key)| self.tokens.drop_refused(it, key));
                 }

@@ -64,6 +64,7 @@ impl Checker<'_> {
             agent: self.agent,
             given,
             vault: &Arc::default(),
+            turns: &Arc::default(),
             claims: &Default::default(),
             marks: Default::default(),
             own,

@@ -43,6 +43,7 @@ pub struct Gate {
     pub(crate) tokens: Arc<crate::keys::Tokens>,
     /// A place for each request that waits for a person.
     pub(crate) waiting: Semaphore,
+    pub(crate) origin_connections: crate::Seats,
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) buckets: Arc<Buckets>,
     pub(crate) own: OwnAddresses,
@@ -76,6 +77,7 @@ impl Gate {
             refreshes: TaskTracker::new(),
             tokens: Arc::default(),
             waiting: Semaphore::new(crate::holds::MAX_WAITING),
+            origin_connections: Default::default(),
             sessions: Sessions::start(store, digest_key).map_err(|error| unusable(&error))?,
             buckets: Arc::default(),
             own,
@@ -189,6 +191,7 @@ impl Gate {
             marks: session.met.marks(),
             given: &session.given,
             vault: &session.vault,
+            turns: &session.share.turns,
             own: &self.own,
             scanner: scanner.as_ref().map_err(Denial::clone)?,
         })

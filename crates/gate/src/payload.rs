@@ -19,7 +19,7 @@ use tokio::time::timeout;
 
 use crate::{BodyError, Category, Denial};
 
-const IN_MEMORY: usize = 1 << 20;
+pub(crate) const IN_MEMORY: usize = 1 << 20;
 const FILE_CHUNK: u64 = 128 << 10;
 
 const SMALL: u64 = 32 << 20;

@@ -14,6 +14,7 @@ use hyper::upgrade::OnUpgrade;
 use crate::content::canaries_in;
 use crate::decide::{self, decide, inspect_refused};
 use crate::evidence::{Exhibit, Tap};
+use crate::fairness::Room;
 use crate::gate::{InForce, agent_of};
 use crate::intent::Intent;
 use crate::payload::{self, Payload};
@@ -59,7 +60,7 @@ impl Gate {
             method: Some(head.method.clone()),
             ..Subject::of(caller)
         };
-        let (intent, in_force) = self.gather(caller, &mut subject, address, head, body).await?;
+        let (intent, in_force, _room) = self.gather(caller, &mut subject, address, head, body).await?;
         let context = self.context(&in_force, &caller.session);
         if let Some(server) = context.ok().and_then(|context| crate::mcp::server_at(context, &intent)) {
             return Box::pin(self.exchange_mcp(caller, server, &in_force, subject, intent)).await;
@@ -91,15 +92,15 @@ impl Gate {
         websocket::relay(screened, upgrade, websocket::Opening { gate, session, intent })
     }
 
-    /// The whole request, and the policy that was in force when its last byte came.
-    async fn gather<B>(
+    /// The whole request, the policy that was in force when its last byte came, and the room that it takes.
+    async fn gather<'a, B>(
         &self,
-        caller: &Caller,
+        caller: &'a Caller,
         subject: &mut Subject,
         address: Address,
         head: Parts,
         body: B,
-    ) -> Result<(Intent, InForce), Denial>
+    ) -> Result<(Intent, InForce, Option<Room<'a>>), Denial>
     where
         B: Body<Data = Bytes, Error: Into<BodyError> + Send> + Send + Unpin + 'static,
     {
@@ -107,6 +108,7 @@ impl Gate {
         let keeper = self.keeper(&in_force.0, &caller.session);
         let mut body = Tap::new(body, keeper.map(|keeper| keeper.head(address.as_sent(&head), &head)));
         let mut awaits_leave = head.headers.contains_key(header::EXPECT);
+        let mut room = None;
         let gathered = async {
             let context = self.context(&in_force, &caller.session)?;
             let located = address.locate(context.agent);
@@ -119,6 +121,7 @@ impl Gate {
                 return Ok((intent, None));
             }
             let size = body.size_hint();
+            let room = room.insert(caller.session.share.room_for_body(size.upper())?);
             if awaits_leave || size.upper().is_none_or(|length| length > READ_UNASKED) {
                 intent.payload = Payload::pending(size.lower());
                 caller.session.catch_up().await?;
@@ -135,13 +138,14 @@ impl Gate {
             awaits_leave = false;
             let reading = pin!(Payload::read(&mut body, &context.policy.limits, &self.spill_folder));
             intent.payload = caller.session.unless_ended(reading).await??;
+            room.shrink_to(intent.payload.len());
             // An upload can outlast the policy that it began under.
             Ok((intent, Some(self.in_force())))
         };
         match gathered.await {
             Ok((intent, later)) => {
                 subject.exhibit = body.into_whole(&intent.payload);
-                Ok((intent, later.unwrap_or(in_force)))
+                Ok((intent, later.unwrap_or(in_force), room))
             }
             Err(denial) => {
                 subject.exhibit = body.refused(awaits_leave).await;

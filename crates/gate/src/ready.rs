@@ -6,6 +6,7 @@ use std::sync::Arc;
 use http::Method;
 
 use crate::decide::{self, Context, Decision, Fill, Route};
+use crate::fairness::{Seat, affordable_connections};
 use crate::intent::{Intent, Scope};
 use crate::keys::{Credential, Identity, Key};
 use crate::payload::Payload;
@@ -25,6 +26,7 @@ pub(crate) struct Ready<'a> {
     pub is_repeatable: bool,
     /// The body's digest, and how many bytes the agent composed.
     pub sent: (Option<blake3::Hash>, u64),
+    pub seat: Seat,
 }
 
 impl Gate {
@@ -39,6 +41,7 @@ impl Gate {
         trial: &Trial,
     ) -> Result<Ready<'a>, Denial> {
         crate::mcp::confirm_read(decision.route(), subject)?;
+        let seat = self.seat_at_origins(session)?;
         let (credential, identity) = credentials_for(config, session, intent, decision)?;
         decision.contents().held.iter().try_for_each(|_| trial.confirm_over())?;
         let approval =
@@ -52,7 +55,24 @@ impl Gate {
         let key = self.key(config, session, intent, credential.as_ref()).await?;
         subject.keep_allowed()?;
         let approved = self.use_up(approval, subject).await?;
-        Ok(Ready { asked, credential, key, identity, approved, is_repeatable, sent: (body_digest, composed) })
+        Ok(Ready {
+            asked,
+            credential,
+            key,
+            identity,
+            approved,
+            is_repeatable,
+            sent: (body_digest, composed),
+            seat,
+        })
+    }
+
+    /// One client connection can carry many requests, and each may need a connection of its own.
+    fn seat_at_origins(&self, session: &LiveSession) -> Result<Seat, Denial> {
+        self.origin_connections.take(&session.share.origin_connections, affordable_connections()).ok_or_else(|| {
+            let reason = "the session has its share of the connections to origins that the descriptor limit allows";
+            Denial::new(Category::Unavailable, reason)
+        })
     }
 
     async fn key(

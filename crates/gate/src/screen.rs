@@ -138,8 +138,8 @@ pub(crate) async fn run(
     let (copy, mut screen) = (text.clone(), Screen::of(context));
     let scan = move || exeat_inspect::screen().scan(&copy, Options::default());
     let findings = match text.len() {
-        ..=SCREENED_HERE => scan(),
-        _ => tokio::task::spawn_blocking(scan).await.map_err(|_| content::unfinished())?,
+        ..=SCREENED_HERE => context.turns.here(scan).await,
+        _ => context.turns.apart(scan).await.ok_or_else(content::unfinished)?,
     };
     screen.add(findings, place);
     let Some(detector) = context.policy.inspect.detector.as_ref().filter(|_| !text.is_empty()) else {

@@ -35,7 +35,7 @@ impl Gate {
             .then(|| TextScanner::new(context.scanner.clone(), excused.clone(), vec![Class::Canary]));
         let scanner = TextScanner::new(inspector.scanner.clone(), excused.clone(), classes);
         let shadowed = (!inspector.scanner.shadowed.is_empty()).then(|| scanner.for_shadow());
-        let inspecting = tokio::task::spawn_blocking(move || {
+        let inspecting = context.turns.apart(move || {
             let findings = scanner.scan(text.as_bytes());
             let [unasked, in_shadow] = [canaries, shadowed]
                 .map(|other| other.map(|other| other.scan(text.as_bytes())).unwrap_or_default());
@@ -49,7 +49,7 @@ impl Gate {
             )
         });
         let (findings, unasked, in_shadow, text) =
-            inspecting.await.map_err(|_| refused(content::unfinished()))?;
+            inspecting.await.ok_or_else(|| refused(content::unfinished()))?;
 
         let (action, mut tally) = (if redacts { Action::Redact } else { Action::Label }, Tally::default());
         findings.iter().chain(&unasked).for_each(|finding| tally.add(finding, action, Place::Body(None)));

@@ -181,7 +181,12 @@ impl Admin {
                         None => Some(Ok(Wire::plain(stream))),
                     };
                     if let Some(Ok(wire)) = wire {
-                        admin.serve(Socket::new(wire, counted, limits), peer.ip().to_canonical()).await;
+                        admin
+                            .serve(
+                                Socket::new(wire, server::Ticket { counted, place: None }, limits),
+                                peer.ip().to_canonical(),
+                            )
+                            .await;
                     }
                 });
             }

@@ -24,6 +24,10 @@ pub enum Callers {
 }
 
 impl Callers {
+    pub fn may_be_several(&self) -> bool {
+        matches!(self, Self::Named | Self::NamedOr(_))
+    }
+
     /// The token in `text`, if it counts, and the session of a caller without one.
     fn find<'a>(&self, text: &'a str) -> (Option<Token<'a>>, Option<&Arc<LiveSession>>) {
         match self {
@@ -44,7 +48,7 @@ pub async fn of_proxy_client(
     let presented = headers.get(header::PROXY_AUTHORIZATION).map(readable).unwrap_or_default();
     match server.callers.find(&presented) {
         (Some(token), _) => authenticate(server, entrance, token).await,
-        (None, Some(shared)) => Ok(shared.clone()).inspect(note_caller),
+        (None, Some(shared)) => seat(server, entrance, shared.clone()),
         // git asks without credentials first, every time, so that is no event.
         (None, None) if presented.is_empty() => Err(no_token("as the proxy password")),
         (None, None) => Err(server.gate.refuse(entrance, None, None, no_token("as the proxy password"))),
@@ -68,7 +72,7 @@ pub async fn of_direct_client<B: Sync>(
             );
             Err(server.gate.refuse(entrance, None, None, denial))
         }
-        (None, Some(shared)) => Ok(shared.clone()).inspect(note_caller),
+        (None, Some(shared)) => seat(server, entrance, shared.clone()),
         (None, None) => Err(no_token("in place of the API key")),
     }
 }
@@ -78,12 +82,19 @@ async fn authenticate(
     entrance: &'static str,
     token: Token<'_>,
 ) -> Result<Arc<LiveSession>, Denial> {
-    server
-        .gate
-        .authenticate(token)
-        .await
-        .inspect(note_caller)
-        .map_err(|denial| server.gate.refuse(entrance, None, None, denial))
+    let session = server.gate.authenticate(token).await;
+    seat(server, entrance, session.map_err(|denial| server.gate.refuse(entrance, None, None, denial))?)
+}
+
+fn seat(
+    server: &Server,
+    entrance: &'static str,
+    session: Arc<LiveSession>,
+) -> Result<Arc<LiveSession>, Denial> {
+    match note_caller(&session) {
+        Ok(()) => Ok(session),
+        Err(denial) => Err(server.gate.refuse(entrance, Some(session), None, denial)),
+    }
 }
 
 fn no_token(place: &str) -> Denial {

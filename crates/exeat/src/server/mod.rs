@@ -6,6 +6,7 @@ mod base_url;
 #[cfg(target_os = "linux")]
 pub mod capture;
 pub mod connection;
+mod door;
 mod fetch;
 mod framing;
 pub mod front;
@@ -25,8 +26,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use exeat_gate::{Category, Denial, Gate, Wire};
+use door::Door;
+pub use door::Ticket;
+use exeat_gate::{Category, Denial, Gate, Wire, affordable_connections};
 use exeat_policy::Limits;
+use futures_util::future::{AbortHandle, Abortable};
 pub use identity::Callers;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use socket::Socket;
@@ -35,7 +39,6 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::authority::Authority;
 
@@ -47,16 +50,15 @@ pub struct Server {
     callers: Callers,
     /// Counts the open sockets, through tunnels and upgrades.
     agent_sockets: TaskTracker,
+    door: Arc<Door>,
 }
 
 /// Also raises the limit on descriptors: each connection takes one, and the usual soft limit is 1,024.
 pub fn runtime() -> std::io::Result<Runtime> {
     let most = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
-    // With one core there is nothing to share work with, and the simpler scheduler costs less.
-    let has_one_core = std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
-    let mut builder = if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
-    builder.enable_all().build()
+    // On one core too: only this scheduler can hand its tasks on while one of them reads a large message.
+    Builder::new_multi_thread().enable_all().build()
 }
 
 pub fn bind(address: SocketAddr) -> Result<TcpListener> {
@@ -71,18 +73,18 @@ pub fn bind(address: SocketAddr) -> Result<TcpListener> {
 
 impl Server {
     pub fn new(gate: Arc<Gate>, authority: Authority, callers: Callers) -> Arc<Self> {
-        Arc::new(Self { gate, authority, callers, agent_sockets: TaskTracker::new() })
+        Arc::new(Self { gate, authority, callers, agent_sockets: TaskTracker::new(), door: Arc::default() })
     }
 
     pub fn listen(self: &Arc<Self>, agents: TcpListener, tls: Option<Arc<Tls>>) {
         let Some(tls) = tls else {
             return drop(tokio::spawn(self.clone().accept_agents(agents, front::serve)));
         };
-        tokio::spawn(self.clone().accept_streams(agents, move |server, stream, counted, limits| {
+        tokio::spawn(self.clone().accept_streams(agents, move |server, stream, ticket, limits| {
             let tls = tls.clone();
             async move {
                 match tls.secure(stream, limits, &server.gate.draining).await {
-                    Some(Ok(wire)) => front::serve(server, Socket::new(wire, counted, limits)).await,
+                    Some(Ok(wire)) => front::serve(server, Socket::new(wire, ticket, limits)).await,
                     Some(Err(denial)) => drop(server.gate.refuse("listener", None, None, denial)),
                     None => {}
                 }
@@ -101,8 +103,8 @@ impl Server {
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let start = move |server, stream, counted, limits| {
-            serve(server, Socket::new(Wire::plain(stream), counted, limits))
+        let start = move |server, stream, ticket, limits| {
+            serve(server, Socket::new(Wire::plain(stream), ticket, limits))
         };
         self.accept_streams(listener, start).await;
     }
@@ -111,27 +113,28 @@ impl Server {
     async fn accept_streams<F>(
         self: Arc<Self>,
         listener: TcpListener,
-        start: impl Fn(Arc<Self>, TcpStream, TaskTrackerToken, Limits) -> F,
+        start: impl Fn(Arc<Self>, TcpStream, Ticket, Limits) -> F,
     ) where
         F: Future<Output = ()> + Send + 'static,
     {
-        // A request may need a second descriptor for its origin, and the record must always find one.
-        let affordable =
-            getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize * 2 / 5);
         while let Some(stream) = accept(&listener, &self.gate.draining).await {
             let limits = self.gate.config().policy.limits;
-            let most = limits.connections.min(affordable);
-            if self.agent_sockets.len() < most {
-                tokio::spawn(start(self.clone(), stream, self.agent_sockets.token(), limits));
-            } else {
-                let denial = Denial::new(
-                    Category::Unavailable,
-                    format!(
-                        "{most} connections are open: the most that `limits.connections` and the descriptor limit allow"
-                    ),
+            let most = limits.connections.min(affordable_connections());
+            if self.agent_sockets.len() >= most {
+                let reason = format!(
+                    "{most} connections are open: the most that `limits.connections` and the descriptor limit allow"
                 );
-                turn_away(stream, &self.gate.refuse("listener", None, None, denial));
+                let denial =
+                    self.gate.refuse("listener", None, None, Denial::new(Category::Unavailable, reason));
+                if !self.door.make_room() {
+                    turn_away(stream, &denial);
+                    continue;
+                }
             }
+            let (closer, closing) = AbortHandle::new_pair();
+            let place = self.callers.may_be_several().then(|| self.door.admit(most, closer));
+            let ticket = Ticket { counted: self.agent_sockets.token(), place };
+            tokio::spawn(Abortable::new(start(self.clone(), stream, ticket, limits), closing));
         }
     }
 }

@@ -10,13 +10,15 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
-use exeat_gate::{Client, LiveSession, Wire};
+use exeat_gate::{Client, Denial, LiveSession, Wire};
 use exeat_policy::Limits;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 use tokio_util::io::poll_read_buf;
 use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::door::{Place, Ticket};
 
 /// For a first request, which may not have a token behind it.
 const GREETING: Duration = Duration::from_secs(30);
@@ -44,6 +46,7 @@ pub struct Activity {
     caller: parking_lot::Mutex<Option<Arc<LiveSession>>>,
     caller_changed: Notify,
     is_tunnel: AtomicBool,
+    place: Option<Place>,
 }
 
 /// A request under way, until the last of its answer is handed over.
@@ -138,12 +141,14 @@ impl Client for Activity {
         self.stream.upgrade().is_none_or(|stream| locked(&stream).socket().has_peer_closed())
     }
 
-    fn calls_as(&self, session: &Arc<LiveSession>) {
+    fn calls_as(&self, session: &Arc<LiveSession>) -> Result<(), Denial> {
         let mut caller = self.caller.lock();
         if caller.as_ref().is_none_or(|known| !Arc::ptr_eq(known, session)) {
+            self.place.iter().try_for_each(|place| place.claim(session))?;
             *caller = Some(session.clone());
             self.caller_changed.notify_one();
         }
+        Ok(())
     }
 }
 
@@ -159,7 +164,7 @@ impl Drop for Busy {
 }
 
 impl Socket {
-    pub fn new(stream: Wire, counted: TaskTrackerToken, limits: Limits) -> Self {
+    pub fn new(stream: Wire, Ticket { counted, place }: Ticket, limits: Limits) -> Self {
         let stream = Arc::new(Mutex::new(stream));
         let activity = Activity {
             stream: Arc::downgrade(&stream),
@@ -172,6 +177,7 @@ impl Socket {
             caller: None.into(),
             caller_changed: Notify::new(),
             is_tunnel: false.into(),
+            place,
         };
         Self { stream, unread: Bytes::new(), activity: activity.into(), _counted: counted }
     }

@@ -172,3 +172,59 @@ fn a_text_for_the_gate_itself_is_refused_past_64_mebibytes() {
         call.await.denied(403, "request_too_large");
     });
 }
+
+#[test]
+fn a_session_that_takes_all_it_can_leaves_connections_for_another() {
+    sealed(async |lab| {
+        let feeds = std::sync::Mutex::new(Vec::new());
+        lab.site(WEB).alpn(Alpn::H1).serve(move |request| {
+            let (feed, body) = channel();
+            feeds.lock().unwrap().extend((request.uri().path() == "/stream").then_some(feed));
+            std::future::ready(respond(200, &[], body))
+        });
+        // That is 80 connections of each kind.
+        let (gate, hoarder) = start(gate(lab, "").under(&["prlimit", "--nofile=200"])).await;
+        let (mut first, mut streams, mut held) = (hoarder.h2(WEB).await, Vec::new(), Vec::new());
+        for _ in 0..70 {
+            streams.push(first.get("/stream").stream().await.unwrap());
+            held.extend(hoarder.tunnel("docs.example:443").await);
+        }
+        assert!(streams.iter().all(|stream| stream.status() == 200));
+        first.get("/").await.denied(503, "unavailable");
+        assert_eq!(held.len(), 69);
+        for _ in 0..40 {
+            held.push(hoarder.raw().await);
+        }
+        gate.session("bot").await.get("https://docs.example/").await.success();
+
+        drop(streams);
+        soon("its streams to be counted out", async { while first.get("/").await.status != 200 {} }).await;
+    });
+}
+
+#[test]
+fn a_session_cannot_begin_large_bodies_without_end() {
+    sealed(async |lab| {
+        lab.site(API).serve(async |_| text("stored"));
+        let (gate, client) = start(gate(lab, "")).await;
+        let head = format!(
+            "PUT https://{API}/ HTTP/1.1\r\nHost: {API}\r\nProxy-Authorization: {}\r\nContent-Length: {MIB}\r\nExpect: 100-continue\r\n\r\n",
+            client.authorization().unwrap()
+        );
+        let mut held = Vec::new();
+        for number in 0..=512 {
+            let mut stream = client.raw().await;
+            tokio::io::AsyncWriteExt::write_all(&mut stream, head.as_bytes()).await.unwrap();
+            let answer = read_head(&mut stream).await.unwrap();
+            assert!(
+                answer.starts_with(if number < 512 { "HTTP/1.1 100" } else { "HTTP/1.1 503" }),
+                "{answer}"
+            );
+            held.push(stream);
+        }
+        let url = format!("https://{API}/");
+        gate.session("bot").await.post(&url, "a ".repeat(4096)).await.success();
+        drop(held);
+        soon("room", async { while client.post(&url, "a ".repeat(4096)).await.status != 200 {} }).await;
+    });
+}

@@ -25,13 +25,13 @@ pub(crate) use registry::{Registry, is_plain_word, values_of};
 pub(crate) use tally::Tally;
 
 use crate::decide::Outbound;
+use crate::fairness::Turns;
 use crate::given::{Gift, Given};
 use crate::intent::Intent;
 use crate::model::Vault;
 use crate::{Category, Denial};
 
-/// A larger body is not inspected on a thread that other requests wait for.
-const HURRIED_BYTES: u64 = 256 << 10;
+const HURRIED_BYTES: u64 = crate::runtime::LARGE as u64;
 
 /// Owns all that it needs, so that it can go to another thread.
 #[derive(Clone)]
@@ -45,6 +45,7 @@ pub(crate) struct Inspector {
     pub reads: Reads,
     pub given: Arc<Given>,
     pub vault: Arc<Vault>,
+    pub turns: Arc<Turns>,
 }
 
 #[derive(Clone)]
@@ -289,6 +290,7 @@ pub(crate) fn canaries_in(scanner: &Arc<Scanner>, url: &str) -> Vec<Found> {
         reads: Reads::Integrations,
         given: Arc::default(),
         vault: Arc::default(),
+        turns: Arc::default(),
     };
     inspector.canaries(
         url.as_bytes(),
@@ -312,13 +314,13 @@ pub(crate) async fn at_due_pace<T: Send + 'static>(
     mut item: T,
     inspect: fn(&Inspector, &mut T, Pace) -> Result<Tally, TooSlow>,
 ) -> Result<(T, Tally), Denial> {
-    if let Ok(tally) = inspect(inspector, &mut item, Pace::Hurried) {
+    let turns = &inspector.turns;
+    if let Ok(tally) = turns.here(|| inspect(inspector, &mut item, Pace::Hurried)).await {
         return Ok((item, tally));
     }
     let inspector = inspector.clone();
     let patient = move || inspect(&inspector, &mut item, Pace::Patient).ok().map(|tally| (item, tally));
-    let inspected = tokio::task::spawn_blocking(patient).await.ok().flatten();
-    inspected.ok_or_else(unfinished)
+    turns.apart(patient).await.flatten().ok_or_else(unfinished)
 }
 
 pub(crate) fn unfinished() -> Denial {

@@ -59,6 +59,7 @@ impl Context<'_> {
             reads: self.agent.reads,
             given: self.given.clone(),
             vault: self.vault.clone(),
+            turns: self.turns.clone(),
         }
     }
 }

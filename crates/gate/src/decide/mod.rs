@@ -43,6 +43,7 @@ pub(crate) use streams::{decide_stream, stream_route};
 pub(crate) use terms::{Held, Hold, Marks, Matched, Terms};
 
 use crate::Denial;
+use crate::fairness::Turns;
 use crate::given::Given;
 use crate::intent::Intent;
 use crate::model::Vault;
@@ -61,6 +62,7 @@ pub(crate) struct Context<'a> {
     pub marks: Marks,
     pub given: &'a Arc<Given>,
     pub vault: &'a Arc<Vault>,
+    pub turns: &'a Arc<Turns>,
     pub own: &'a OwnAddresses,
     /// The policy's. An [`inspector`](Self::inspector) knows the session's own values too.
     pub scanner: &'a Arc<Scanner>,

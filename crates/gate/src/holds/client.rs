@@ -3,13 +3,13 @@
 
 use std::sync::Arc;
 
-use crate::LiveSession;
+use crate::{Denial, LiveSession};
 
 pub trait Client: Send + Sync {
     fn has_hung_up(&self) -> bool;
 
-    /// The request under way is this session's.
-    fn calls_as(&self, session: &Arc<LiveSession>);
+    /// The request under way is this session's. Fails if that has its share of connections already.
+    fn calls_as(&self, session: &Arc<LiveSession>) -> Result<(), Denial>;
 }
 
 tokio::task_local! {
@@ -23,10 +23,11 @@ pub fn serving<F: Future>(client: Arc<dyn Client>, connection: F) -> impl Future
 }
 
 /// Tells the connection whose request it carries, so that it can be cut when that session ends.
-pub fn note_caller(session: &Arc<LiveSession>) {
-    if session.ending().is_none() {
-        let _ = CLIENT.try_with(|client| client.calls_as(session));
+pub fn note_caller(session: &Arc<LiveSession>) -> Result<(), Denial> {
+    if session.ending().is_some() {
+        return Ok(());
     }
+    CLIENT.try_with(|client| client.calls_as(session)).unwrap_or(Ok(()))
 }
 
 pub(super) fn has_hung_up() -> bool {

@@ -19,11 +19,11 @@ impl Gate {
         caller.session.catch_up().await.map_err(refused)?;
         let context = self.context(in_force, &caller.session).map_err(refused)?;
         let links = Links::new(context, true);
-        let sanitizing = tokio::task::spawn_blocking(move || {
+        let sanitizing = context.turns.apart(move || {
             let (clean, removals) = sanitize(&text, &links);
             (found(&removals, "text", &links.inspector.scanner), clean, removals)
         });
-        let (found, clean, removals) = sanitizing.await.map_err(|_| refused(content::unfinished()))?;
+        let (found, clean, removals) = sanitizing.await.ok_or_else(|| refused(content::unfinished()))?;
         subject
             .note(&self.recorder, context, "sanitized text", (&found, &[]), false)
             .map(|()| (clean, removals))

@@ -20,7 +20,7 @@ impl Peer {
             let wants = |_: &Rule, _: Evidence| Want::All;
             scanner.scan(&token, Options { wants: &wants, ..Options::default() })
         };
-        let findings = tokio::task::spawn_blocking(scan).await.unwrap_or_default();
+        let findings = self.caller.session.share.turns.apart(scan).await.unwrap_or_default();
         let values = findings.iter().filter(|finding| finding.unread.is_none()).take(MAX_VALUES);
         let gifts =
             values.map(|value| Gift::Token { integration: &self.server, fingerprint: value.fingerprint });

@@ -27,6 +27,8 @@ pub(crate) struct Recorded {
     started: Instant,
     is_finished: bool,
     pub outcome: Outcome,
+    /// While the request has a connection to itself.
+    pub seat: Option<crate::Seat>,
     pub sequel: crate::evidence::Sequel,
 }
 
@@ -135,6 +137,7 @@ impl Recorded {
             started: Instant::now(),
             is_finished: false,
             outcome: Outcome::default(),
+            seat: None,
         })
     }
 
