@@ -10,6 +10,7 @@ mod console;
 mod content;
 mod daemon;
 mod endpoints;
+mod endurance;
 mod fetching;
 mod load;
 mod measure;
@@ -96,6 +97,8 @@ struct Options {
     /// The other core of a gate that has two [default: the load's]
     #[arg(long, value_name = "N")]
     second_core: Option<u8>,
+    #[command(flatten)]
+    endurance: endurance::Options,
 }
 
 impl Options {
@@ -144,6 +147,11 @@ fn seconds(text: &str) -> Result<Duration> {
 
 fn main() -> ExitCode {
     let mut options = Options::parse();
+    if options.endurance.is_chosen() {
+        return sealed(options.endurance.deadline(), async |lab| {
+            endurance::run(lab, &options.exeat, options.proxy_core, &options.endurance).await
+        });
+    }
     if !options.rows.is_empty() {
         options.tables.push(Table::Proxy);
     } else if options.tables.is_empty() {
@@ -155,8 +163,12 @@ fn main() -> ExitCode {
         options.rows = Row::value_variants().to_vec();
     }
     let runs = options.runs * (options.rows.len() * options.proxies.len() + 4) as u32;
-    exeat_lab::sealed_main((options.seconds + SLACK) * (runs + 8), async |lab| {
-        if let Err(error) = bench(lab, &options).await {
+    sealed((options.seconds + SLACK) * (runs + 8), async |lab| bench(lab, &options).await)
+}
+
+fn sealed(deadline: Duration, work: impl AsyncFnOnce(&Lab) -> Result<()>) -> ExitCode {
+    exeat_lab::sealed_main(deadline, async |lab| {
+        if let Err(error) = work(lab).await {
             eprintln!("error: {error:#}");
             process::exit(1);
         }

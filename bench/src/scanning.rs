@@ -19,7 +19,7 @@ const RUNS: usize = 5;
 
 /// Each keeps one detector or decoder as busy as it can be.
 #[rustfmt::skip]
-const HOSTILE: &[&[u8]] = &[
+pub const HOSTILE: &[&[u8]] = &[
     b"ghp_", b"sk-ant-", b"AKIA", b"eyJ", b"eyJhbGciOiJIUzI1NiJ9.", b"@a", b"a://a:a@a", b"a@b.co ", b"pwd=", b"cookie:a=b;",
     b"authorization:a ", b"-END PRIVATE KEY--", b"kty:EC d:", b".lan ", b"a.b.c.d.svc ", b"10.", b"v10.1.1.1 ", b"fd00:",
     b"cf-ray:", b"terminatingruleid:", b"4539 ", b"1 ", b"+1 415 ", b"abandon ", b"abcdefghijklmnopq ", b"QUJDREVGR0g ",

@@ -40,17 +40,25 @@ impl Connection {
     where
         S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
     {
+        Self::try_new(stream, form, authority).await.unwrap()
+    }
+
+    /// The same, for a stream that may have closed already.
+    pub async fn try_new<S>(stream: S, form: Form, authority: &str) -> hyper::Result<Self>
+    where
+        S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    {
         let io = TokioIo::new(stream);
         let sender = if let Form::H2 = form {
-            let (sender, connection) = http2::handshake(TokioExecutor::new(), io).await.unwrap();
+            let (sender, connection) = http2::handshake(TokioExecutor::new(), io).await?;
             tokio::spawn(connection);
             Sender::H2(sender)
         } else {
-            let (sender, connection) = http1::handshake(io).await.unwrap();
+            let (sender, connection) = http1::handshake(io).await?;
             tokio::spawn(connection.with_upgrades());
             Sender::H1(sender)
         };
-        Self { sender, form, authority: authority.to_owned() }
+        Ok(Self { sender, form, authority: authority.to_owned() })
     }
 
     pub fn request(&mut self, method: &str, target: &str) -> Call<'_> {

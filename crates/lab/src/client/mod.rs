@@ -106,9 +106,12 @@ impl Client {
 impl Client {
     /// A connection to the listener on which nothing has been sent.
     pub async fn raw(&self) -> TcpStream {
-        let stream = TcpStream::connect(self.proxy).await.expect("a listening proxy");
-        stream.set_nodelay(true).unwrap();
-        stream
+        self.dial().await.expect("a listening proxy")
+    }
+
+    async fn dial(&self) -> io::Result<TcpStream> {
+        let stream = TcpStream::connect(self.proxy).await?;
+        stream.set_nodelay(true).map(|()| stream)
     }
 
     /// CONNECT to `target`, sent as written. The error for a refusal is the head of the answer.
@@ -116,7 +119,7 @@ impl Client {
         let login = self.authorization().map(|value| format!("Proxy-Authorization: {value}\r\n"));
         let head =
             format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{}\r\n", login.unwrap_or_default());
-        let mut stream = self.raw().await;
+        let mut stream = self.dial().await?;
         stream.write_all(head.as_bytes()).await?;
         let answer = read_head(&mut stream).await?;
         if answer.split(' ').nth(1) == Some("200") { Ok(stream) } else { Err(io::Error::other(answer)) }

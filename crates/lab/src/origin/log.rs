@@ -53,7 +53,10 @@ impl Received {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Log(Arc<Mutex<Entries>>);
+pub(super) struct Log {
+    entries: Arc<Mutex<Entries>>,
+    pub is_off: bool,
+}
 
 #[derive(Default)]
 struct Entries {
@@ -63,27 +66,36 @@ struct Entries {
 
 impl Log {
     pub fn connections(&self) -> Vec<Accepted> {
-        self.0.lock().connections.clone()
+        self.entries.lock().connections.clone()
     }
 
     pub fn requests(&self) -> Vec<Received> {
-        self.0.lock().requests.clone()
+        self.entries.lock().requests.clone()
     }
 
     /// Returns the connection's index.
     pub fn accepted(&self, peer: SocketAddr) -> usize {
-        let connections = &mut self.0.lock().connections;
+        let connections = &mut self.entries.lock().connections;
         connections.push(Accepted { peer, sni: None });
         connections.len() - 1
     }
 
     pub fn greeted(&self, connection: usize, sni: Option<String>) {
-        self.0.lock().connections[connection].sni = sni;
+        self.entries.lock().connections[connection].sni = sni;
+    }
+
+    pub fn complain(&self, problem: std::fmt::Arguments<'_>) {
+        if !self.is_off {
+            eprintln!("lab: an origin's {problem}");
+        }
     }
 
     /// Logs the head now, and the body as it is read.
     pub fn received(&self, connection: usize, request: Request<Incoming>) -> Request<Body> {
-        let requests = &mut self.0.lock().requests;
+        if self.is_off {
+            return request.map(|body| body.map_err(io::Error::other).boxed());
+        }
+        let requests = &mut self.entries.lock().requests;
         requests.push(Received {
             connection,
             method: request.method().clone(),
@@ -110,7 +122,7 @@ impl http_body::Body for Tee {
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
         let frame = ready!(Pin::new(&mut self.body).poll_frame(cx));
-        let entry = &mut self.log.0.lock().requests[self.index];
+        let entry = &mut self.log.entries.lock().requests[self.index];
         match &frame {
             Some(Ok(frame)) => {
                 entry.body.extend_from_slice(frame.data_ref().map_or(&[], |data| data));

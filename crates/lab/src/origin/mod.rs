@@ -32,11 +32,19 @@ pub struct OriginBuilder {
     plain: bool,
     tls: Tls,
     dns: Dns,
+    log: Log,
 }
 
 impl OriginBuilder {
     pub(crate) fn new(address: IpAddr, ca: Ca, dns: Dns) -> Self {
-        Self { address, port: None, plain: false, tls: Tls { ca, name: None, alpn: Alpn::Both }, dns }
+        Self {
+            address,
+            port: None,
+            plain: false,
+            tls: Tls { ca, name: None, alpn: Alpn::Both },
+            dns,
+            log: Log::default(),
+        }
     }
 
     /// Makes `host` resolve to this origin. An origin may have many.
@@ -70,6 +78,12 @@ impl OriginBuilder {
     /// Presents a certificate from an authority that nobody trusts.
     pub fn untrusted(mut self) -> Self {
         self.tls.ca = Ca::new("Unknown CA");
+        self
+    }
+
+    /// Keeps no requests and prints no errors, for loads too large to remember.
+    pub fn unlogged(mut self) -> Self {
+        self.log.is_off = true;
         self
     }
 
@@ -118,7 +132,7 @@ impl OriginBuilder {
     {
         let port = self.port.unwrap_or(if self.plain { 80 } else { 443 });
         let address = SocketAddr::new(self.address, port);
-        let (tls, log) = ((!self.plain).then_some(self.tls), Log::default());
+        let (tls, log) = ((!self.plain).then_some(self.tls), self.log);
         let task = tokio::spawn(server::accept(listen(address), tls, log.clone(), serve));
         Origin { address, log, task }
     }

@@ -62,9 +62,9 @@ pub(super) async fn accept<F>(
         let index = log.accepted(peer);
         let (tls, log, serve) = (tls.clone(), log.clone(), serve.clone());
         connections.spawn(async move {
-            match handshake(tcp, tls, index, log).await {
+            match handshake(tcp, tls, index, log.clone()).await {
                 Ok(incoming) => serve(incoming).await,
-                Err(error) => eprintln!("lab: an origin's handshake failed: {error}"),
+                Err(error) => log.complain(format_args!("handshake failed: {error}")),
             }
         });
     }
@@ -90,8 +90,9 @@ impl Incoming {
         F: Future<Output = Response<Body>> + Send + 'static,
     {
         let Self { stream, h2, index, log } = self;
+        let requests = log.clone();
         let service = service_fn(move |request| {
-            let response = handler(log.received(index, request));
+            let response = handler(requests.received(index, request));
             async move { Ok::<_, Infallible>(response.await) }
         });
         let io = TokioIo::new(stream);
@@ -104,7 +105,7 @@ impl Incoming {
             server.serve_connection(io, service).with_upgrades().await
         };
         if let Err(error) = result {
-            eprintln!("lab: an origin's connection ended: {error:?}");
+            log.complain(format_args!("connection ended: {error:?}"));
         }
     }
 }
