@@ -94,9 +94,13 @@ fn fuzz_a_host_reads_the_same_when_written_out() {
 
 #[test]
 fn fuzz_a_policy_is_read_or_its_error_can_be_shown() {
-    fuzz(400, POLICIES, |file| {
-        Policy::parse(file, Path::new("policy.yaml"))
-            .map_err(|error| assert_ne!(error.to_string(), ""))
-            .is_ok()
+    // Unoptimized, the parsers need more than a test's stack at their own limits of depth.
+    let thread = std::thread::Builder::new().stack_size(32 << 20).spawn(|| {
+        fuzz(400, POLICIES, |file| {
+            Policy::parse(file, Path::new("policy.yaml"))
+                .map_err(|error| assert_ne!(error.to_string(), ""))
+                .is_ok()
+        });
     });
+    thread.unwrap().join().unwrap();
 }
