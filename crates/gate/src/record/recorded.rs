@@ -90,6 +90,16 @@ pub(crate) struct Outcome {
     pub is_unchecked: bool,
 }
 
+struct IfDropped<F: FnOnce()>(Option<F>);
+
+impl<F: FnOnce()> Drop for IfDropped<F> {
+    fn drop(&mut self) {
+        if let Some(act) = self.0.take() {
+            act();
+        }
+    }
+}
+
 impl Recorded {
     pub async fn write(
         recorder: &Arc<Recorder>,
@@ -124,11 +134,25 @@ impl Recorded {
         };
         let record = with_shadow(record, &decision.terms().shadow);
         let pending = recorder.log.decision(&record).map_err(unwritable)?;
-        // Lets the other requests that are ready add their decisions to the same write.
+        let commit = || {
+            recorder.log.commit(pending).inspect(|&event| {
+                recorder.tell(Line { is_outcome: false, event: Some(event), record: &record, denial: None });
+            })
+        };
+        // Lets the other requests that are ready add their decisions to the same write. If this one is
+        // given up meanwhile, its decision is written all the same, and so needs an outcome.
+        let mut waiting = IfDropped(Some(|| {
+            drop(commit().map(|event| Self::new(recorder, subject.clone(), target, event)))
+        }));
         yield_now().await;
-        let event = recorder.log.commit(pending).map_err(unwritable)?;
-        recorder.tell(Line { is_outcome: false, event: Some(event), record: &record, denial: None });
-        Ok(Self {
+        waiting.0 = None;
+        drop(waiting);
+        let event = commit().map_err(unwritable)?;
+        Ok(Self::new(recorder, subject, target, event))
+    }
+
+    fn new(recorder: &Arc<Recorder>, subject: Subject, target: &Target, event: EventId) -> Self {
+        Self {
             event,
             recorder: recorder.clone(),
             sequel: crate::evidence::Sequel::to(subject.exhibit.clone()),
@@ -138,7 +162,7 @@ impl Recorded {
             is_finished: false,
             outcome: Outcome::default(),
             seat: None,
-        })
+        }
     }
 
     pub fn target(&self) -> &Target {
