@@ -74,7 +74,9 @@ impl Bystander {
 
 impl Drop for Bystander {
     fn drop(&mut self) {
-        self.runtime.take().map(Runtime::shutdown_background);
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }
 

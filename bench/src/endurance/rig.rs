@@ -46,8 +46,8 @@ impl Rig {
     pub async fn finish(mut self, loss: Loss, crashes: usize) -> Result<String> {
         ensure!(self.gate.stop(Signal::TERM).await.success(), "the gate did not end in good order");
         let verifying = self.gate.exeat(&["audit", "verify", "--json"]).into_future();
-        let account = self.world.ledger.reconcile(&self.gate.audit_files(), loss)?;
-        let verdict = verifying.await;
+        let account = self.world.ledger.reconcile(&self.gate.audit_files(), loss);
+        let (verdict, account) = (verifying.await, account?);
         ensure!(verdict.status.success(), "`audit verify` fails: {}", verdict.text().replace('\n', " "));
         let chains = verdict.json_lines();
         let is = |closed: bool| {
