@@ -110,7 +110,7 @@ pub async fn kill(setting: Setting<'_>) -> Result<String> {
 }
 
 pub async fn reload(setting: Setting<'_>) -> Result<String> {
-    let (mut trial, rounds) = (Trial::start(setting, setting.gate("")).await, setting.scaled(100));
+    let (mut trial, rounds) = (Trial::start(setting, setting.gate("")).await, setting.scaled(100).max(4));
     for round in 0..rounds {
         let key = if round % 4 == 3 { "inspekt" } else { "inspect" };
         let more = format!("{key}: {{secrets: [{{value: made-up-{:x}}}]}}", scramble(round as u64 + 1));
