@@ -39,10 +39,13 @@ impl Inspector {
 
     fn scan(&self, py: Python<'_>, text: Text<'_>, classes: Vec<String>) -> PyResult<Vec<FindingRow>> {
         let classes = parsed(&classes)?;
-        let encoded;
+        let (plain, encoded);
         let (bytes, length) = match &text {
             Text::Bytes(bytes) => (bytes.as_bytes(), bytes.as_bytes().len()),
-            Text::Str(string) if let Ok(text) = string.to_str() => (text.as_bytes(), string.len()?),
+            Text::Str(string) if let Ok(text) = text::utf8(string) => {
+                plain = text;
+                (plain.as_bytes(), string.len()?)
+            }
             Text::Str(string) => {
                 encoded = text::encode(string)?;
                 (encoded.as_bytes(), string.len()?)
@@ -76,8 +79,8 @@ impl Inspector {
                 redacted(bytes.as_bytes())?.map_or(bytes, |clean| PyBytes::new(py, &clean)).into_any()
             }
             Text::Str(string) => {
-                let clean = match string.to_str() {
-                    Ok(text) => sharing(py, text.len(), || self.0.redact(text, &classes).map(changed))
+                let clean = match text::utf8(&string) {
+                    Ok(text) => sharing(py, text.len(), || self.0.redact(&text, &classes).map(changed))
                         .map_err(raised)?
                         .map(|clean| PyString::new(py, &clean)),
                     Err(_) => {
@@ -93,10 +96,9 @@ impl Inspector {
     fn sanitize<'py>(&self, markdown: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyString>> {
         let (py, text) = (markdown.py(), text::well_formed(markdown)?);
         let clean = sharing(py, text.len(), || self.0.sanitize(&text));
-        Ok(match text {
-            Cow::Borrowed(text) if text == clean => markdown.clone(),
-            _ => PyString::new(py, &clean),
-        })
+        // A lone surrogate has been replaced, if there is such a character.
+        let is_same = text == clean && !clean.contains(char::REPLACEMENT_CHARACTER);
+        Ok(if is_same { markdown.clone() } else { PyString::new(py, &clean) })
     }
 
     fn sanitizer(&self) -> Sanitizer {

@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyString};
+use pyo3::types::{PyBytes, PySlice, PyString};
+
+/// In characters.
+const PIECE: usize = 8192;
 
 /// What can be scanned.
 pub enum Text<'py> {
@@ -27,6 +30,22 @@ impl<'py> FromPyObject<'_, 'py> for Text<'py> {
     }
 }
 
+/// Fails for a lone surrogate. One wide character makes Python encode a whole string slowly, and keep
+/// the result. Most pieces of it are ASCII, and are only copied.
+pub fn utf8<'a>(string: &'a Bound<'_, PyString>) -> PyResult<Cow<'a, str>> {
+    let (py, length) = (string.py(), string.len()?);
+    let is_long_and_plain = length > 8 * PIECE && string.is_exact_instance_of::<PyString>();
+    if !is_long_and_plain || string.call_method0(intern!(py, "isascii"))?.is_truthy()? {
+        return string.to_str().map(Cow::from);
+    }
+    let mut text = String::with_capacity(length + length / 8);
+    for start in (0..length as isize).step_by(PIECE) {
+        let piece = string.get_item(PySlice::new(py, start, start + PIECE as isize, 1))?;
+        text += piece.cast::<PyString>()?.to_str()?;
+    }
+    Ok(text.into())
+}
+
 /// A lone surrogate becomes its three bytes.
 pub fn encode<'py>(string: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyBytes>> {
     let py = string.py();
@@ -41,8 +60,8 @@ pub fn decode<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyStrin
 
 /// A lone surrogate becomes one U+FFFD, as it would when drawn.
 pub fn well_formed<'a>(string: &'a Bound<'_, PyString>) -> PyResult<Cow<'a, str>> {
-    if let Ok(text) = string.to_str() {
-        return Ok(text.into());
+    if let Ok(text) = utf8(string) {
+        return Ok(text);
     }
     let replacement = |invalid: &[u8]| if invalid == [0xed] { "\u{fffd}" } else { "" };
     let bytes = encode(string)?;

@@ -45,6 +45,10 @@ impl Common {
         }
     }
 
+    pub fn is_policy_default(&self) -> bool {
+        self.policy.is_none()
+    }
+
     /// For commands that have no built-in policy.
     pub fn existing_policy_path(&self) -> Result<PathBuf> {
         let path = self.policy_path()?;

@@ -40,6 +40,11 @@ impl Request {
         self
     }
 
+    /// Sets the body, and its type.
+    pub fn json(self, body: &serde_json::Value) -> Self {
+        self.header("content-type", "application/json").body(body.to_string())
+    }
+
     /// HTML stays HTML.
     pub fn raw(mut self) -> Self {
         self.0.is_raw = true;

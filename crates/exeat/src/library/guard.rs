@@ -19,6 +19,10 @@ pub struct Guarded<T> {
 impl Session {
     /// Runs the tool only if its arguments are allowed, and screens its result.
     ///
+    /// Both are checked as JSON, with bytes in base64. A tool that can fail returns `Result<T, String>`,
+    /// so that its error is screened too. Redacted arguments are read back from that JSON, and a field
+    /// that serde skips then has its default.
+    ///
     /// ```
     /// # let state = tempfile::tempdir()?;
     /// use exeat::{Category, Gate, Policy};
@@ -88,9 +92,7 @@ impl Session {
     }
 }
 
-/// A serializer's own message could quote the value.
 fn as_json(value: &impl Serialize) -> Result<String, Denial> {
-    serde_json::to_string(value).map_err(|_| {
-        Denial::new(Category::InvalidRequest, "the arguments or the result cannot be written as JSON")
-    })
+    let why = "the arguments or the result cannot be written as JSON";
+    crate::json::of(value).ok_or_else(|| Denial::new(Category::InvalidRequest, why))
 }

@@ -44,6 +44,8 @@ mod gate;
 mod guard;
 mod inspector;
 #[cfg(feature = "gate")]
+mod json;
+#[cfg(feature = "gate")]
 mod notices;
 mod offsets;
 #[cfg(feature = "gate")]

@@ -75,9 +75,8 @@ impl Inspector {
     /// # Ok::<(), exeat::Error>(())
     /// ```
     pub fn classify_messages(&self, messages: &(impl Serialize + ?Sized)) -> Result<Classification, Error> {
-        // A serializer's own message could quote the messages.
-        let unfit = |_| Error::Messages("the messages cannot be written as JSON".into());
-        self.classify_json(serde_json::to_vec(messages).map_err(unfit)?)
+        let unfit = || Error::Messages("the messages cannot be written as JSON".into());
+        self.classify_json(crate::json::of(messages).ok_or_else(unfit)?.into())
     }
 
     /// The same for messages that are JSON already.

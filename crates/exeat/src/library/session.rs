@@ -16,25 +16,20 @@ const ENTRANCE: &str = "library";
 #[derive(Clone)]
 pub struct Session {
     gate: Gate,
-    caller: Caller,
+    id: String,
     token: String,
 }
 
 impl Session {
     pub(crate) async fn of(gate: Gate, token: String) -> Result<Self, Denial> {
-        let shown = token.clone();
-        let finding = gate.run(async move |core| {
-            let none = || exeat_gate::Denial::new(Category::Unauthenticated, "that is not a session token");
-            let session = async { core.authenticate(Token::find(&shown).ok_or_else(none)?).await };
-            session.await.map_err(|denial| core.refuse(ENTRANCE, None, None, denial))
-        });
-        let caller = Caller { session: finding.await?, entrance: ENTRANCE };
-        Ok(Self { gate, caller, token })
+        let session = Self { gate, id: String::new(), token };
+        let id = session.run(async |_, caller| Ok(caller.session.id().to_owned())).await?;
+        Ok(Self { id, ..session })
     }
 
     /// As the record and `exeat session list` have it.
     pub fn id(&self) -> &str {
-        self.caller.session.id()
+        &self.id
     }
 
     /// A secret, for [`Gate::resume`]. An `exeat serve` with the same state folder or store takes it too.
@@ -70,15 +65,23 @@ impl Session {
         self.run(async move |core, caller| core.inspect_text(&caller, text, classes, redacts).await).await
     }
 
+    /// The token is looked up each time, as for a request: what it finds may have been lost with a shared store.
     pub(crate) async fn run<T, F>(
         &self,
-        work: impl FnOnce(Arc<exeat_gate::Gate>, Caller) -> F,
+        work: impl FnOnce(Arc<exeat_gate::Gate>, Caller) -> F + Send + 'static,
     ) -> Result<T, Denial>
     where
         T: Send + 'static,
         F: Future<Output = Result<T, exeat_gate::Denial>> + Send + 'static,
     {
-        self.gate.run(|core| work(core, self.caller.clone())).await
+        let token = self.token.clone();
+        let working = self.gate.run(async move |core| {
+            let none = || exeat_gate::Denial::new(Category::Unauthenticated, "that is not a session token");
+            let finding = async { core.authenticate(Token::find(&token).ok_or_else(none)?).await };
+            let session = finding.await.map_err(|denial| core.refuse(ENTRANCE, None, None, denial))?;
+            work(core, Caller { session, entrance: ENTRANCE }).await
+        });
+        working.await
     }
 }
 

@@ -134,7 +134,9 @@ impl Capture {
         if address.is_ipv6() {
             socket.set_freebind_v6(true)?;
         }
-        socket.bind(&address.into())?;
+        socket
+            .bind(&address.into())
+            .map_err(|error| io::Error::new(error.kind(), format!("{address}: {error}")))?;
         socket.listen(BACKLOG as i32)?;
         TcpListener::from_std(socket.into())
     }

@@ -1,7 +1,7 @@
 //! `/v1/scan`, `/v1/redact` and `/v1/sanitize`.
 
 use bytes::Bytes;
-use exeat_gate::{Denial, Reply};
+use exeat_gate::{Category, Denial, Reply};
 use exeat_inspect::{Class, locate};
 use http::{Request, Response, StatusCode};
 use hyper::body::Incoming;
@@ -28,6 +28,14 @@ struct Question {
 pub async fn inspect(server: &Server, request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
     let redacts = request.uri().path() == REDACT;
     let (caller, Question { text, classes }) = api::read(server, request, USAGE).await?;
+    // A sandbox's gate holds the user's own secrets, and one call could try a million guesses at a weak one.
+    if !server.callers.may_be_several() {
+        let denial = Denial::new(
+            Category::NotAuthorized,
+            "a sandbox cannot ask what the gate's secrets are; use a library, or `exeat scan`",
+        );
+        return Err(server.gate.refuse(caller.entrance, Some(caller.session), None, denial));
+    }
     let original = Bytes::copy_from_slice(text.as_bytes());
     let inspected = server.gate.inspect_text(&caller, text, classes, redacts).await?;
     // From a part of a registered value, the agent must not get the fingerprint of the whole.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use exeat::{Category, Class, Gate, Policy, Request};
-use exeat_lab::{Lab, Origin, PRIVATE, eventually, full, respond, sealed, soon, text};
+use exeat_lab::{Lab, Origin, PRIVATE, Signal, eventually, full, respond, sealed, soon, text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -67,9 +67,10 @@ fn a_session_reads_the_web_and_writes_only_to_its_integration() {
         let page = session.fetch(DOCS).await.unwrap();
         assert_eq!(page.text().unwrap().trim(), "# Kettles\n\n[Care](https://docs.example/care?of=steel)");
         assert!(page.is_suspect() && page.for_model().contains("Warning: this site"));
-        let order = |url| Request::new("POST", url).body("one kettle");
+        let order = |url| Request::new("POST", url).json(&json!({"kettles": 1}));
         let made = session.fetch(order("https://api.shop.example/orders").purpose("orders")).await.unwrap();
         assert_eq!((made.status(), made.text()), (200, Some("made")));
+        assert_eq!(shop.last_request().header("content-type"), Some("application/json"));
         assert_eq!(shop.last_request().header("authorization"), Some(&*format!("Bearer {}", key())));
 
         for (request, category) in [
@@ -138,6 +139,54 @@ fn a_guarded_tool_runs_only_with_what_was_allowed() {
         command.exeat(&["hold", "approve", held.hold().unwrap()]).await.success();
         session.guard("refund", json!({"cents": 5}), tool).await.unwrap();
         assert!(has_run.load(Ordering::Relaxed));
+    });
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Upload {
+    customer: String,
+    files: Vec<Vec<u8>>,
+    marks: Vec<(u8, Option<u32>)>,
+}
+
+#[test]
+fn bytes_are_inspected_and_other_numbers_stay_numbers() {
+    sealed(async |lab| {
+        let policy = POLICY
+            .replace("args.customer == session.customer", "'args.marks[0][0] == 1 && args.marks[1][0] == 3'");
+        let command = lab.gate(EXEAT, &policy).file("key", key());
+        let gate = Gate::open(Policy::load(command.path("policy.yaml")).unwrap(), command.state()).unwrap();
+        let session = gate.session().open().await.unwrap();
+        let upload = |text: &str| Upload {
+            customer: "cus_1".into(),
+            files: vec![vec![], text.into()],
+            marks: vec![(1, Some(2)), (3, None)],
+        };
+        let read = session.guard("note", upload("one kettle"), async |_| HIJACK.as_bytes()).await.unwrap();
+        assert!(read.warning.is_some());
+        let leak = session.guard_call("note", upload(&key())).await.unwrap_err();
+        assert_eq!(leak.category(), Category::ContentBlocked);
+    });
+}
+
+#[test]
+fn a_session_goes_on_when_its_store_is_back() {
+    sealed(async |lab| {
+        let (redis, state) = (lab.redis(&[]), lab.folder());
+        let policy = format!("agents: {{reader: {{}}}}\n{}", redis.setting("library").replace("10s", "1s"));
+        let session =
+            Gate::open(Policy::parse(&policy).unwrap(), state).unwrap().session().open().await.unwrap();
+        redis.signal(Signal::STOP);
+        // The gate gives up on a session a second after the store's own timeout.
+        assert!(session.scan("text", &[]).await.unwrap_err().is_failure());
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        redis.signal(Signal::CONT);
+        let recovering = async {
+            while session.scan("text", &[]).await.is_err() {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        };
+        soon("an answer", recovering).await;
     });
 }
 

@@ -21,17 +21,19 @@ fn the_api_inside_is_the_runs_own_session_whatever_token_is_shown() {
             test -z "$EXEAT_TOKEN" || exit 1
             curl -sS "$EXEAT_URL/v1/fetch" -H "Authorization: Bearer $1" -d '{"url": "https://docs.example/"}'
             curl -sS "$EXEAT_URL" --request-target https://api.shop.example/ -H "Proxy-Authorization: Bearer $1" -d x
-            curl -sS "$EXEAT_URL/to/shop/" -H "Authorization: Bearer $1" -d x"#;
+            curl -sS "$EXEAT_URL/to/shop/" -H "Authorization: Bearer $1" -d x
+            curl -sS "$EXEAT_URL/v1/scan" -d '{"text": "a guess"}'"#;
         let answers = user.sh(&["--agent", "bot"], script).args(["sh", token.trim()]).await.json_lines();
 
-        let [page, proxied, by_base_url] = answers.as_slice() else { panic!("{answers:?}") };
+        let [page, proxied, by_base_url, scanned] = answers.as_slice() else { panic!("{answers:?}") };
         let framed = [&page["frame"]["before"], &page["text"], &page["frame"]["after"]];
         let framed: String = framed.into_iter().filter_map(Value::as_str).collect();
         assert_has(&framed, "status: 200\n\nhello\n</untrusted-");
         assert!(
             proxied["error"].is_object() && by_base_url["error"].is_object() && shop.requests().is_empty()
         );
+        assert_eq!(scanned["error"]["category"], "not_authorized");
         let decisions = records(&user, "decision");
-        assert!(decisions.len() == 3 && decisions.iter().all(|line| line["agent"] == "bot"), "{decisions:?}");
+        assert!(decisions.len() == 4 && decisions.iter().all(|line| line["agent"] == "bot"), "{decisions:?}");
     });
 }

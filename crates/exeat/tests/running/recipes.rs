@@ -53,7 +53,11 @@ fn as_a_client_of_serve(tool: Tool) {
             Tool::Codex => (("exec_command", json!({"cmd": post, "login": false})), "OPENAI_API_KEY"),
         };
         let model = model(lab, tool, &[call]);
-        let serve = user.bare(&["sh", "-c", "exeat init 2>/dev/null && exec exeat serve 2>&1"]);
+        let serve = user.bare(&[
+            "sh",
+            "-c",
+            "export EXEAT_POLICY=~/.config/exeat/serve.yaml; exeat init 2>/dev/null && exec exeat serve 2>&1",
+        ]);
         let mut gate = serve.env(variable, &key).env("SSL_CERT_FILE", user.folder.join("lab-ca.pem")).spawn();
         while !gate.line().await.contains(":8484") {}
 

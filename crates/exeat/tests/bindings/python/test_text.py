@@ -34,6 +34,15 @@ def test_offsets_index_the_string_and_the_rest_is_kept(before):
     assert exeat.redact(before) == before
 
 
+@pytest.mark.parametrize("wide", ["é", "🙂", "\ud83d"], ids=ascii)
+def test_a_long_string_is_read_whole(wide):
+    line = f"{'word ' * 200}{wide} {MAIL}\n"
+    text = line * 100
+    assert [text[found.start : found.end] for found in exeat.scan(text)] == [MAIL] * 100
+    assert exeat.redact(text) == exeat.redact(line) * 100
+    assert exeat.sanitize(text) == exeat.sanitize(line) * 100
+
+
 def test_bytes_stay_bytes():
     data = b"\xff\xc3\xa9 " + MAIL.encode()
     assert exeat.scan(data) == [exeat.Finding("pii", "email", 4, 20, 1, None)]
