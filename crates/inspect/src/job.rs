@@ -29,6 +29,10 @@ const WORK_PER_LOOK: usize = 12;
 const WORK_PER_LAYER: usize = 96;
 const WORK_PER_PRINTED_BYTE: usize = 3;
 
+/// No container is smaller. Where more seem to start, each layer would keep a long list of them.
+const SMALLEST_CONTAINER: usize = 16;
+const FREE_CONTAINERS: usize = 8192;
+
 const MAX_FINDINGS: usize = 2_000_000;
 const SOME_FINDINGS: usize = 1_000;
 
@@ -177,6 +181,9 @@ impl<'a> Job<'a> {
         let mut descent = Descent::new(self, layer, &plain);
         let swept = sweep::sweep(self.scanner, (raw, &plain), layer.damage, &mut descent);
         self.count_work(swept.looks * WORK_PER_LOOK);
+        if swept.containers.len() > FREE_CONTAINERS + raw.len() / SMALLEST_CONTAINER {
+            self.stop(Unreadable::TooMuchWork);
+        }
         let mut findings = descent.findings;
         findings.extend(swept.seen.into_iter().filter_map(|seen| self.finding(seen, &plain)));
         self.find_printed(raw, &mut findings);

@@ -44,6 +44,11 @@ fn a_hurried_scan_says_that_it_gave_up() {
 }
 
 #[test]
+fn a_flood_of_archive_headers_is_refused_before_any_is_opened() {
+    assert_eq!(unread(scan(&b"\x1f\x8b\x08".repeat(100_000))), [Unreadable::TooMuchWork]);
+}
+
+#[test]
 fn a_declared_coding_must_be_whole() {
     let (packed, options) =
         (Wrap::Gzip.apply(b"harmless").unwrap(), Options { codings: &[Format::Gzip], ..Options::default() });

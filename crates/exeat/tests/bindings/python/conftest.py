@@ -63,7 +63,10 @@ def answering():
         listener = socket.create_server(("127.0.0.1", 0))
 
         def serve():
-            with listener, listener.accept()[0] as connection:
+            # Closed before the answer, or the next request could get into its queue.
+            with listener:
+                connection = listener.accept()[0]
+            with connection:
                 connection.recv(1 << 16)
                 connection.sendall(answer)
 
