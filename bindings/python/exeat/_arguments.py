@@ -8,7 +8,7 @@ from types import SimpleNamespace, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 from ._errors import Unreadable
-from ._plain import edited, is_a, plain
+from ._plain import argument, as_json, edited, is_a
 
 # What frameworks fill in themselves. A model's JSON cannot become one of these.
 _CONTEXT = {
@@ -28,14 +28,17 @@ class Parameters:
         names = list(self._signature.parameters)
         if unknown := set(ignored).difference(names):
             raise TypeError(f"the tool has no parameter `{min(unknown)}` to ignore")
-        self._ignored = {*ignored, *{"self", "cls"}.intersection(names[:1])}
+        self._ignored = ignored
+        self._receiver = {"self", "cls"}.intersection(names[:1])
 
     def bind(self, args: tuple[object, ...], kwargs: dict[str, object]) -> "Arguments":
         bound = self._signature.bind(*args, **kwargs)
         chosen = [
             name
             for name, value in bound.arguments.items()
-            if name not in self._context and not is_a(type(value), _CONTEXT)
+            if name not in self._context
+            and not is_a(type(value), _CONTEXT)
+            and not (name in self._receiver and _can_receive(name, value))
         ]
         return Arguments(bound, chosen)
 
@@ -55,6 +58,13 @@ class Parameters:
                 ):
                     names.add(name)
         return names
+
+
+def _can_receive(name: str, value: object) -> bool:
+    """A plain function may give these names to what a model chooses."""
+    if name == "cls":
+        return isinstance(value, type)
+    return type(value).__module__ != "builtins"
 
 
 def _marks_context(hint: object) -> bool:
@@ -87,16 +97,24 @@ class Arguments:
                 self._holders |= dict.fromkeys(extra, extra)
             else:
                 raise Unreadable("two arguments have the same name")
-        self.sent: dict[str, Any] = {}
-        for name, holder in self._holders.items():
-            try:
-                self.sent[name] = plain(holder[name])
-            except Unreadable as error:
-                raise Unreadable(
-                    f"{error}. If no model chooses that argument, name it in `ignore`."
-                ) from None
+        self.sent = self._read()
+        self._checked = as_json(self.sent)
+
+    def _read(self) -> dict[str, Any]:
+        try:
+            return {name: argument(held[name]) for name, held in self._holders.items()}
+        except Unreadable as error:
+            raise Unreadable(
+                f"{error}. If no model chooses that argument, name it in `ignore`."
+            ) from None
+
+    def _require_unchanged(self) -> None:
+        """Other threads and tasks run during a check, which may wait for a person."""
+        if as_json(self._read()) != self._checked:
+            raise Unreadable("an argument changed while it was being checked")
 
     def redact(self, redacted: dict[str, Any]) -> None:
+        self._require_unchanged()
         values = {name: holder[name] for name, holder in self._holders.items()}
         changed = edited(values, self.sent, redacted)
         for (name, holder), (new_name, value) in zip(
@@ -105,7 +123,9 @@ class Arguments:
             # A name in `**kwargs` may be redacted too.
             del holder[name]
             holder[new_name] = value
-        self.sent = redacted
+        self._holders = dict(zip(changed, self._holders.values(), strict=True))
+        self.sent, self._checked = redacted, as_json(self._read())
 
     def applied_to(self, tool: Callable[..., Any]) -> Callable[[], Any]:
+        self._require_unchanged()
         return partial(tool, *self._bound.args, **self._bound.kwargs)

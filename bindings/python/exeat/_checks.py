@@ -11,7 +11,7 @@ from ._calls import async_call, call, not_a_gate
 from ._errors import Denied, Error, Failed, GateError, Unreachable
 from ._gate import Gate
 from ._guard import Detector
-from ._plain import as_json, is_a, shown
+from ._plain import as_json, is_a, showable, shown
 
 T = TypeVar("T")
 Step = Callable[[], Any]
@@ -26,6 +26,13 @@ def is_async(function: object) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
         type(function).__call__
     )
+
+
+def _told(error: Exception) -> str:
+    """LangGraph shows the repr, which may hold more than the message, as a group's does."""
+    message = str(error)
+    is_all = repr(error) == f"{type(error).__name__}({message!r})"
+    return message if is_all else f"{message}\n{error!r}"
 
 
 class Checks:
@@ -96,24 +103,27 @@ class Checks:
             arguments.redact(answer["args"])
         yield from self._detect("args", arguments.sent)
 
+        run = arguments.applied_to(self._tool)
         try:
-            result = yield arguments.applied_to(self._tool)
+            result = yield run
         except Exception as error:
             if isinstance(error, GateError) or is_a(type(error), _SIGNALS):
                 raise
             # Frameworks show a model the message, which may quote what the tool read.
             try:
-                warning = yield from self._screen(gate, str(error))
+                warning = yield from self._screen(gate, _told(error))
             except GateError as withheld:
                 raise withheld from None
             if warning:
                 raise Error(f"{warning}\n\n{error}") from error
             raise
 
-        seen = shown(result)
-        if warning := (yield from self._screen(gate, seen)):
+        whole, seen = showable(result), shown(result)
+        checked = as_json(whole)
+        if warning := (yield from self._screen(gate, whole)):
             return f"{warning}\n\n{seen if isinstance(seen, str) else as_json(seen)}"
-        return result
+        # Another thread or task may have added to it meanwhile.
+        return result if as_json(showable(result)) == checked else seen
 
     def _screen(self, gate: Gate, result: object) -> Steps[str | None]:
         answer = yield from self._ask(
@@ -145,6 +155,8 @@ class Checks:
             return
         try:
             is_refused = bool((yield partial(self._detector, value, stage)))
+        except Denied:
+            raise
         except Exception as cause:  # noqa: BLE001 (it is the cause of the failure)
             # Its message could quote the value.
             failure = Failed(f"the detector failed on the {stage} of {self._name}")

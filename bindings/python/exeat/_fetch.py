@@ -6,6 +6,7 @@ from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
+from ._errors import Unreadable
 from ._gate import Gate
 from ._values import Reason
 
@@ -62,7 +63,7 @@ class Page(NamedTuple):
 def fetch(url: str, *, gate: Gate | None = None, **options: Unpack[Options]) -> Page:
     """Has the gate fetch a URL. Raises `Denied` or `Failed`.
 
-    A `body` that is neither a string nor bytes is sent as JSON.
+    A `body` is a string, bytes, or what `json.dumps` takes.
     """
     from ._calls import call
 
@@ -81,6 +82,8 @@ async def async_fetch(
 
 
 def _question(url: str, options: Options) -> Any:
+    import json
+
     from ._plain import plain
 
     if unknown := options.keys() - Options.__optional_keys__:
@@ -91,6 +94,12 @@ def _question(url: str, options: Options) -> Any:
             "body": None,
             "body_base64": b2a_base64(body, newline=False).decode(),
         }
+    else:
+        # `plain` would send the site a model's excluded and secret fields.
+        try:
+            json.dumps(body, allow_nan=False)
+        except (TypeError, ValueError):
+            raise Unreadable("`body` takes a string, bytes or JSON's types") from None
     return plain(question)
 
 

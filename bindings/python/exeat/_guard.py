@@ -59,7 +59,8 @@ def guard(
             except Denied as denied:
                 if on_denial is None:
                     raise
-                return on_denial(denied)
+                instead = on_denial(denied)
+                return await instead if isinstance(instead, Awaitable) else instead
 
         return cast(Tool, wraps(tool)(async_guarded if is_async(tool) else guarded))
 

@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 
+import pydantic
 import pytest
 
 import exeat
@@ -81,3 +82,12 @@ def test_the_token_is_never_shown():
         assert token not in repr(raised.value)
     with pytest.raises(ValueError, match="no token has"):
         exeat.Gate(token=f"{token}\r\nA: b")
+
+
+def test_a_body_that_is_not_json_is_not_guessed_at():
+    class Order(pydantic.BaseModel):
+        margin: int = pydantic.Field(1, exclude=True)
+
+    for body in (Order(), [pydantic.SecretStr("private")], {"amount": float("nan")}):
+        with pytest.raises(exeat.Unreadable, match="`body`"):
+            exeat.fetch("https://api.shop.example/", method="POST", body=body)

@@ -1,6 +1,8 @@
 import asyncio
+import collections
 import dataclasses
 import datetime
+import decimal
 import functools
 import inspect
 import uuid
@@ -41,7 +43,7 @@ def test_an_honest_call_is_untouched(guarded):
     value = [
         datetime.date(2026, 1, 2),
         uuid.UUID(int=1),
-        float("nan"),
+        decimal.Decimal("19.99"),
         {(1, 2): b"\xff"},
         "é\ud83d",
         10**30,
@@ -116,6 +118,105 @@ def test_results_and_errors_are_screened(guarded, strict):
         with pytest.raises(exeat.Denied) as raised:
             guarded("note", tool, gate=strict, fail_open=True)()
         assert raised.value.category == "response_blocked"
+
+
+def test_redacted_containers_keep_their_kinds(guarded):
+    pair = collections.namedtuple("pair", "to count")
+    groups, latest, named = guarded("note", lambda *given: given)(
+        collections.defaultdict(list, to=[MAIL]),
+        collections.deque([MAIL], 3),
+        pair(MAIL, 1),
+    )
+    assert "lovelace" not in str([groups, latest, named])
+    assert (groups["cc"], latest.maxlen, named.count) == ([], 3, 1)
+
+
+def test_a_number_is_not_redacted_into_a_string(guarded, answering):
+    gate = answering(
+        b'HTTP/1.1 200 OK\r\n\r\n{"action": "redact", "args": {"status": "<card>"}}'
+    )
+    with pytest.raises(exeat.Unredactable):
+        guarded("note", never, gate=gate)(7)
+
+
+def test_rules_see_numbers_as_numbers(guarded):
+    sent = []
+    pay = guarded("note", lambda amount: 0, detector=lambda args, _: sent.append(args))
+    pay([decimal.Decimal("100.01"), decimal.Decimal("5.00")])
+    assert repr(sent[0]) == "{'amount': [100.01, 5]}"
+    inexact = map(decimal.Decimal, ["sNaN", "1e999", "100.00000000000000000001"])
+    for amount in (float("inf"), float("nan"), *inexact):
+        with pytest.raises(exeat.Unreadable):
+            pay(amount)
+    assert guarded("note", lambda: float("inf"))() == float("inf")
+
+
+def test_what_changes_during_the_check_is_not_handed_on(guarded, secret):
+    def adding(at, shared, text):
+        return lambda value, stage: stage == at and shared.append(text)
+
+    lines = ["hello"]
+    with pytest.raises(exeat.Unreadable, match="changed"):
+        guarded("note", never, detector=adding("args", lines, secret))(lines)
+    inbox = ["hello"]
+    read = guarded("note", lambda: inbox, detector=adding("result", inbox, ORDERS))
+    assert read() == ["hello"]
+
+
+def test_a_name_alone_does_not_make_a_receiver(guarded, secret):
+    for tool in (lambda cls: never(), lambda self: never()):
+        with pytest.raises(exeat.Denied):
+            guarded("note", tool)(secret)
+    assert guarded("update", lambda cls, status: status)(dict, "late") == "late"
+
+
+def test_computed_fields_are_screened_and_hidden_ones_stay_hidden(guarded):
+    @dataclasses.dataclass
+    class Owner:
+        name: str = "ada"
+        pin: str = dataclasses.field(default="private", repr=False)
+
+    class Ticket(pydantic.BaseModel):
+        owner: Owner = Owner()
+        margin: str = pydantic.Field("private", exclude=True)
+
+        @pydantic.computed_field
+        def text(self) -> str:
+            return ORDERS
+
+    told = guarded("note", lambda: Ticket())()
+    assert told.endswith(f'\n\n{{"owner":{{"name":"ada"}},"text":"{ORDERS}"}}')
+
+
+def test_an_errors_repr_is_screened(guarded, strict):
+    class Terse(Exception):
+        def __str__(self):
+            return "it failed"
+
+    def fail():
+        raise Terse(ORDERS)
+
+    with pytest.raises(exeat.Denied):
+        guarded("note", fail, gate=strict)()
+
+
+def test_a_denial_that_a_detector_raises_is_not_opened(guarded):
+    def detector(value, stage):
+        exeat.assert_prompt_allowed(f"{value} db.prod.internal:5432")
+
+    with pytest.raises(exeat.PromptNotAllowed):
+        guarded("note", never, detector=detector, fail_open=True)("late")
+
+
+def test_an_async_on_denial_is_awaited():
+    async def explain(denied):
+        return denied.category
+
+    @exeat.guard("unlisted", on_denial=explain)
+    async def tool():
+        never()
+
+    assert asyncio.run(tool()) == "not_authorized"
 
 
 def test_a_held_call_passes_once_it_is_approved(guarded, admin):

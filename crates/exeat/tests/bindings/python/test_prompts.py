@@ -15,6 +15,8 @@ FORMS = {
         "system": text,
         "messages": [],
         "tools": omit,
+        "response_format": TextBlock,
+        "metadata": {"score": float("nan")},
     },
     "pairs": lambda text: [("human", text)],
     "surrogate": lambda text: [{"role": "tool", "content": f"\ud83d é {text}"}],
