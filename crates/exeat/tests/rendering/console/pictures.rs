@@ -1,4 +1,4 @@
-//! Each view, in light and dark, after a minute of traffic. `docs/console.md` says how to run it.
+//! Each view, in light and dark, after a minute of traffic. `docs/developing.md` says how to run it.
 
 use std::fs;
 use std::path::Path;
