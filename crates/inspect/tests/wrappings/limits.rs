@@ -45,7 +45,7 @@ fn a_hurried_scan_says_that_it_gave_up() {
 
 #[test]
 fn a_flood_of_archive_headers_is_refused_before_any_is_opened() {
-    assert_eq!(unread(scan(&b"\x1f\x8b\x08".repeat(100_000))), [Unreadable::TooMuchWork]);
+    assert_eq!(unread(scan(b"\x1f\x8b\x08".repeat(100_000))), [Unreadable::TooMuchWork]);
 }
 
 #[test]
