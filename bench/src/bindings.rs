@@ -58,12 +58,12 @@ pub async fn table(lab: &Lab, packages: &Path, corpus: &Path) -> Result<String> 
 }
 
 fn cells(bytes: usize, rust: f64, bindings: [f64; 2]) -> String {
-    if bytes < LARGE {
+    if bytes == LINE.len() {
         let [python, node] = bindings.map(|time| time / 1e3);
         return format!("{:.1} µs | {python:.1} µs | {node:.1} µs | 10 µs", rust / 1e3);
     }
     let [python, node] = bindings.map(|time| 100.0 * rust / time);
-    format!("{:.0} MB/s | {python:.0}% | {node:.0}% | 80%", bytes as f64 * 1e3 / rust)
+    format!("{:.0} ms | {python:.0}% | {node:.0}% | 80%", rust / 1e6)
 }
 
 /// The median call, as the scripts take it.
