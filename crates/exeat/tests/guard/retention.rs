@@ -43,7 +43,11 @@ fn a_busy_folder_stays_small_and_sound_through_kills() {
 
         assert!(gate.stop(Signal::TERM).await.success());
         assert!(gate.exeat(&["audit", "verify"]).await.success().contains("\npruned  "));
-        fs::remove_file(&gate.audit_files()[0]).unwrap();
+        // All that is left of a killed chain may be unsigned, so this is the first file of the closed one.
+        let files = gate.audit_files();
+        let chain = |file: &std::path::Path| file.file_name().unwrap().as_encoded_bytes()[..16].to_vec();
+        let closed = chain(files.last().unwrap());
+        fs::remove_file(files.iter().find(|file| chain(file) == closed).unwrap()).unwrap();
         gate.exeat(&["audit", "verify"]).await.exits(1);
     });
 }
