@@ -203,7 +203,5 @@ pub async fn clock(setting: Setting<'_>) -> Result<String> {
     }
     trial.wait(300..600).await;
     trial.sessions = Traffic::sessions(&trial.rig).await;
-    // A clock that is set back empties the buckets, which refill from the first request to find them so.
-    Traffic::start(&trial.rig, &trial.sessions, AFTERWARDS, 0).finish().await;
     Ok(format!("set to {}; {}", jumps.join(", "), trial.finish(Loss::Nothing, 0).await?))
 }

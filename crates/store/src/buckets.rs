@@ -8,7 +8,7 @@ use crate::{Error, Store};
 
 pub type BucketKey = [u8; 16];
 
-/// Since 1970, or a length of time.
+/// A time by [`Store::now`], or a length of time.
 pub type Nanos = i64;
 
 /// A process sets a little aside beyond what it needs now, so that most requests write nothing.
@@ -43,9 +43,9 @@ pub struct Shortfall {
 }
 
 impl Draw {
-    /// When the bucket would be full again after it. A clock that was set back empties it, and no more.
+    /// When the bucket would be full again after it.
     pub fn after(&self, full_at: Nanos, now: Nanos) -> Nanos {
-        full_at.clamp(now, now + self.period).saturating_add(self.cost)
+        full_at.max(now).saturating_add(self.cost)
     }
 
     /// `full_after` is each draw's [`after`](Self::after).
@@ -65,22 +65,15 @@ impl Store {
     pub fn draw(&self, draws: &[Draw], now: Nanos) -> Result<Result<Vec<Share>, Shortfall>, Error> {
         let mut writer = self.writer.lock();
         let change = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let (mut shares, mut is_ahead) = (Vec::new(), false);
+        let mut shares = Vec::new();
         for draw in draws {
             let mut read = change.prepare_cached("SELECT full_at FROM buckets WHERE key = ?")?;
             let stored: Nanos = read.query_row([draw.key], |row| row.get(0)).optional()?.unwrap_or(0);
-            is_ahead |= stored > now + draw.period;
             let full_at = draw.after(stored - draw.unused, now);
             let spare = (draw.period / SPARE_OF_WHOLE).min((now + draw.period - full_at) / SPARE_OF_REST);
             shares.push(Share { full_at, end: full_at.saturating_add(spare) });
         }
         if let Some(shortfall) = Draw::shortfall(draws, shares.iter().map(|share| share.full_at), now) {
-            // Or the bucket would stay empty until the clock had caught up.
-            for draw in draws.iter().filter(|_| is_ahead) {
-                let set_back = "UPDATE buckets SET full_at = min(full_at, ?) WHERE key = ?";
-                change.execute(set_back, params![now + draw.period, draw.key])?;
-            }
-            change.commit()?;
             return Ok(Err(shortfall));
         }
         for (draw, share) in draws.iter().zip(&shares) {

@@ -8,9 +8,10 @@ use rusqlite::types::Type;
 use rusqlite::{Connection, Row, TransactionBehavior, params};
 use serde::de::DeserializeOwned;
 
+use crate::clock::{self, Clock};
 use crate::{Error, Shared, StateFolder};
 
-const FORMAT_VERSION: u32 = 3;
+const FORMAT_VERSION: u32 = 4;
 
 const SCHEMA: &str = "
     CREATE TABLE sessions (id TEXT PRIMARY KEY, token BLOB NOT NULL UNIQUE, granted TEXT NOT NULL, started INTEGER NOT NULL, expires INTEGER NOT NULL);
@@ -46,6 +47,7 @@ pub struct Store {
     pub(crate) reader: Mutex<Connection>,
     pub(crate) writer: Mutex<Connection>,
     pub(crate) folder: StateFolder,
+    pub(crate) clock: Clock,
     /// Where there is one, it stands in for the database in all that replicas share.
     pub(crate) shared: Option<Arc<Shared>>,
 }
@@ -68,7 +70,8 @@ impl Store {
                 let endings = ENDINGS.map(|ending| format!("{ending} old.id;")).concat();
                 let trigger = format!("CREATE TRIGGER forget AFTER DELETE ON sessions BEGIN {endings} END;");
                 setup.execute_batch(&format!(
-                    "{SCHEMA} {} {} {trigger} PRAGMA user_version = {FORMAT_VERSION}",
+                    "{SCHEMA} {} {} {} {trigger} PRAGMA user_version = {FORMAT_VERSION}",
+                    clock::schema(),
                     crate::locks::SCHEMA,
                     crate::outbox::SCHEMA
                 ))?;
@@ -78,6 +81,7 @@ impl Store {
         }
         setup.commit()?;
         Ok(Self {
+            clock: Clock::start(&writer)?,
             reader: Connection::open(&path)?.into(),
             writer: writer.into(),
             folder: folder.clone(),

@@ -2,6 +2,7 @@
 
 mod buckets;
 mod canaries;
+mod clock;
 mod database;
 mod folder;
 mod holds;

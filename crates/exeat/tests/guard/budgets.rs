@@ -1,5 +1,7 @@
 //! Rates and budgets: whose bucket a request takes from, and that none is overdrawn or refilled.
 
+use std::env::consts::ARCH;
+
 use exeat_lab::*;
 use futures_util::SinkExt;
 use futures_util::future::join_all;
@@ -55,6 +57,37 @@ fn neither_a_restart_nor_a_crash_nor_another_process_refills_a_bucket() {
         assert!((97..=99).contains(&passing(&gate.session("bot").await, API, 120).await));
         assert_eq!(gate.exeat(&["fetch", "https://docs.example/"]).await.status.code(), Some(1));
         assert!(origin.requests().len() <= 200);
+    });
+}
+
+#[test]
+fn a_clock_that_is_set_back_takes_nothing_and_one_that_leaps_refills_once() {
+    sealed(async |lab| {
+        ok(lab.site("api.shop.example"));
+        let gate = lab.gate(EXEAT, &with_budgets("{requests: 10/hour}")).file("clock", "+0");
+        let library = format!("LD_PRELOAD=/usr/lib/{ARCH}-linux-gnu/faketime/libfaketimeMT.so.1");
+        let file = format!("FAKETIME_TIMESTAMP_FILE={}", gate.path("clock").display());
+        let faked = ["env", &library, &file, "FAKETIME_NO_CACHE=1", "FAKETIME_DONT_FAKE_MONOTONIC=1"];
+        let (mut gate, client) = with_session(gate.under(&faked).env("SHOP_KEY", key("shop"))).await;
+        for (offset, is_stopped, asked, passed) in [
+            ("+0", false, 2, 2),
+            ("-2h", false, 2, 2),
+            ("-4h", true, 9, 6),
+            ("-6h", true, 1, 0),
+            // Thirteen minutes on, from where it was set back to.
+            ("-347m", true, 9, 2),
+            ("-3h", false, 12, 10),
+            ("-3h", true, 1, 0),
+        ] {
+            if is_stopped {
+                gate.stop(Signal::TERM).await;
+            }
+            gate.write("clock", offset);
+            if is_stopped {
+                gate.restart().await;
+            }
+            assert_eq!(passing(&client, API, asked).await, passed, "at {offset}");
+        }
     });
 }
 

@@ -3,7 +3,6 @@
 //! A share is spent in the store before it is used here, so no crash and no other process can overdraw a bucket.
 
 use std::collections::HashMap;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use exeat_store::{BucketKey, Draw, Error, Nanos, Share, Shortfall, Store};
 use parking_lot::Mutex;
@@ -18,10 +17,6 @@ pub(crate) struct Buckets {
     turn: Mutex<()>,
 }
 
-pub fn now() -> Nanos {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as Nanos
-}
-
 fn unused(share: &Share, now: Nanos) -> Nanos {
     (share.end - share.full_at.max(now)).max(0)
 }
@@ -30,9 +25,7 @@ impl Buckets {
     /// From all or from none. `None` if only the store can tell.
     pub fn take_from_shares(&self, draws: &[Draw], now: Nanos) -> Option<Result<(), Shortfall>> {
         let shares = &mut *self.shares.lock();
-        // A share from beyond the bucket's end was made before the clock was set back.
-        let share =
-            |draw: &Draw| shares.get(&draw.key).filter(|share| share.end <= now + draw.period).copied();
+        let share = |draw: &Draw| shares.get(&draw.key).copied();
         let after = |draw: &Draw| draw.after(share(draw).unwrap_or_default().full_at, now);
         if let Some(shortfall) = Draw::shortfall(draws, draws.iter().map(after), now) {
             return Some(Err(shortfall));
@@ -49,9 +42,9 @@ impl Buckets {
         &self,
         store: &Store,
         mut draws: Vec<Draw>,
-        clock: impl FnOnce() -> Nanos,
+        clock: impl FnOnce() -> Result<Nanos, Error>,
     ) -> Result<Result<(), Shortfall>, Error> {
-        let (_turn, now) = (self.turn.lock(), clock());
+        let (_turn, now) = (self.turn.lock(), clock()?);
         if let Some(taken) = self.take_from_shares(&draws, now) {
             return Ok(taken);
         }
@@ -78,7 +71,7 @@ impl Buckets {
     }
 
     pub fn give_back(&self, store: &Store) -> Result<(), Error> {
-        let (_turn, now) = (self.turn.lock(), now());
+        let (_turn, now) = (self.turn.lock(), store.now());
         let shares = std::mem::take(&mut *self.shares.lock());
         store.give_back(shares.into_iter().map(|(key, share)| (key, unused(&share, now))))
     }
@@ -105,14 +98,14 @@ mod tests {
     }
 
     fn drain(buckets: &Buckets, store: &Store, draws: &[Draw], now: Nanos) -> usize {
-        (0..5000).take_while(|_| buckets.take(store, draws.into(), || now).unwrap().is_ok()).count()
+        (0..5000).take_while(|_| buckets.take(store, draws.into(), || Ok(now)).unwrap().is_ok()).count()
     }
 
     #[test]
     fn a_bucket_gives_exactly_its_amount_and_refills_whatever_is_refused() {
         let ((_folder, store), buckets, draws) = (store(), Buckets::default(), [one_of(1000, 1)]);
         assert_eq!(drain(&buckets, &store, &draws, START), 1000);
-        let refused = buckets.take(&store, draws.into(), || START).unwrap().unwrap_err();
+        let refused = buckets.take(&store, draws.into(), || Ok(START)).unwrap().unwrap_err();
         assert_eq!(refused.wait, draws[0].cost);
         assert_eq!(drain(&buckets, &store, &draws, START + 6 * SECOND), 100);
         assert_eq!(drain(&buckets, &store, &draws, START + 3600 * SECOND), 1000);
@@ -139,19 +132,11 @@ mod tests {
     }
 
     #[test]
-    fn a_clock_that_is_set_back_delays_nothing() {
-        let ((_folder, store), buckets, draws) = (store(), Buckets::default(), [one_of(10, 1)]);
-        drain(&buckets, &store, &draws, START);
-        assert_eq!(drain(&buckets, &store, &draws, START - 7200 * SECOND), 0);
-        assert_eq!(drain(&buckets, &store, &draws, START - 7170 * SECOND), 5);
-    }
-
-    #[test]
     fn memory_is_bounded_and_a_forgotten_bucket_is_not_full() {
         let ((_folder, store), buckets) = (store(), Buckets::default());
         let batch = |number: u128| (0..1000).map(|key| one_of(1, number * 1000 + key)).collect::<Vec<_>>();
         for number in 0..60 {
-            assert!(buckets.take(&store, batch(number), || START).unwrap().is_ok());
+            assert!(buckets.take(&store, batch(number), || Ok(START)).unwrap().is_ok());
         }
         assert!(buckets.shares.lock().len() <= MAX_SHARES);
         assert!(batch(0).into_iter().all(|draw| drain(&buckets, &store, &[draw], START) == 0));

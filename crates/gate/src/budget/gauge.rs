@@ -3,7 +3,7 @@
 use exeat_policy::Rate;
 use exeat_store::{Error, Session, Store};
 
-use super::{Charge, Scope, Setting, Usage, buckets};
+use super::{Charge, Scope, Setting, Usage};
 use crate::Gate;
 
 /// How many bytes of a session's budget for composed bytes have not refilled yet.
@@ -17,7 +17,7 @@ pub fn composed_in_use(
     rate: Rate,
 ) -> Result<u64, Error> {
     let charge = Charge { setting: Setting::Composed(Scope::Session), rate, amount: 0 };
-    let (draw, now) = (charge.draw(session, &Usage::default()), buckets::now());
+    let (draw, now) = (charge.draw(session, &Usage::default()), store.now());
     let set_aside = gate.map_or(0, |gate| gate.buckets.set_aside(&draw.key, now));
     let refill = (store.debt(&draw.key, now)? - set_aside).clamp(0, draw.period);
     let bytes = u128::from(refill.unsigned_abs()) * u128::from(rate.amount);

@@ -294,10 +294,10 @@ impl Gate {
         let draws: Vec<_> = charges.iter().map(|charge| charge.draw(&session.stored, usage)).collect();
         let taken = match self.store().shared() {
             Some(shared) => Box::pin(take_shared(shared, session, &draws, reading, trial)).await?,
-            None if let Some(taken) = self.buckets.take_from_shares(&draws, buckets::now()) => taken,
+            None if let Some(taken) = self.buckets.take_from_shares(&draws, self.store().now()) => taken,
             None => {
                 let (buckets, store) = (Arc::clone(&self.buckets), self.store().clone());
-                let taking = on_own_thread(move || buckets.take(&store, draws, buckets::now));
+                let taking = on_own_thread(move || buckets.take(&store, draws, || store.agreed_now()));
                 taking.await.map_err(store_failed)?
             }
         };
