@@ -61,6 +61,12 @@ impl Lab {
         Redis::new(self.folder(), 6379, settings)
     }
 
+    /// On the next port.
+    pub fn redis_replica(&self, primary: &Redis) -> Redis {
+        let (host, port) = (primary.address.ip().to_string(), primary.address.port());
+        Redis::new(self.folder(), port + 1, &["--replicaof", &host, &port.to_string()])
+    }
+
     /// A program that reaches the origins directly, with no gate between.
     pub fn program(&self, name: impl AsRef<Path>) -> Program {
         Program::new(name.as_ref(), &self.folder()).trust(&self.ca_file())

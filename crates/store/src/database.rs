@@ -63,7 +63,9 @@ impl Store {
         let setting_up = std::fs::File::open(folder.path())?;
         setting_up.lock()?;
         let mut writer = Connection::open(&path)?;
-        writer.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
+        // Without `fullfsync`, a sync on macOS leaves the data in the drive's cache.
+        writer
+            .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON")?;
         let setup = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
         match setup.pragma_query_value(None, "user_version", |row| row.get(0))? {
             0 => {

@@ -35,6 +35,8 @@ pub(super) struct Line {
     pub connection: MultiplexedConnection,
     pub is_persistent: bool,
     pub can_wait_for_disk: bool,
+    /// Those that followed the server when this was dialled.
+    pub replicas: usize,
 }
 
 /// Dropping it closes the connection, which fails the calls that wait on it.
@@ -55,9 +57,16 @@ impl Link {
             let fact = |name: &str| info.get::<String>(name).unwrap_or_default();
             unfit(fact).map_or(Ok(()), Err)?;
             let is_persistent = fact("aof_enabled") == "1";
-            self.operate::<()>(&mut connection, "greet", (fact("run_id"), is_persistent)).await?;
+            let server = (fact("run_id"), fact("master_replid"), is_persistent);
+            let lineage: String = self.operate(&mut connection, "greet", server).await?;
+            for stamp in self.witness.stamps(&lineage) {
+                self.operate::<()>(&mut connection, "recall", stamp).await?;
+            }
+            let replicas =
+                (0..).map(|number| fact(&format!("slave{number}"))).take_while(|it| !it.is_empty());
+            let replicas = replicas.filter(|replica| replica.contains("state=online")).count();
             let can_wait_for_disk = is_persistent && version(&fact("redis_version")) >= (7, 2);
-            Ok::<_, Failure>((Line { connection, is_persistent, can_wait_for_disk }, driver))
+            Ok::<_, Failure>((Line { connection, is_persistent, can_wait_for_disk, replicas }, driver))
         };
         let dialled = tokio::time::timeout(self.patience(), dialling).await.map_err(|_| self.too_slow())?;
         // A server quotes the arguments of a command that it does not know.
@@ -113,6 +122,7 @@ fn unfit(fact: impl Fn(&str) -> String) -> Option<&'static str> {
         }
         () if version(&fact("redis_version")) < (7, 0) => "it is older than Redis 7",
         () if fact("role") == "slave" => "it is a replica; name the primary",
+        () if fact("run_id").is_empty() => "its `INFO` has no `run_id`, so a failover would go unnoticed",
         () => return evicts(fact),
     })
 }

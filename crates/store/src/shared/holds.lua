@@ -46,12 +46,16 @@ local function remove_hold(id)
   call('UNLINK', hold_key(id))
 end
 
+local function void_hold(id)
+  leave_rooms(id)
+  end_at(id, 0)
+end
+
 function ops.void_holds(kind, owner)
   local ids = call('HKEYS', room(kind, owner))
   for _, id in ipairs(ids) do
     call('HDEL', room(kind, owner), id)
-    leave_rooms(id)
-    end_at(id, 0)
+    void_hold(id)
   end
   return #ids
 end

@@ -62,7 +62,7 @@ impl Shared {
             let is_open = |hold: &Hold| ![HoldState::Denied, verdict].contains(&hold.state);
             let Some(hold) = self.hold(id)?.filter(is_open) else { return Ok(false) };
             record(&Hold { state: verdict, ..hold })?;
-            self.call_durably("judge_hold", (id, &holder, verdict.as_str(), millis(VERDICT_LASTS)))
+            self.call("judge_hold", (id, &holder, verdict.as_str(), millis(VERDICT_LASTS)))
         })();
         if !matches!(judged, Ok(true)) {
             let _ = self.call::<()>("unlock", (&lock, &holder));
@@ -70,9 +70,10 @@ impl Shared {
         judged
     }
 
+    /// No disk is waited for, since a server that may have lost this keeps no approval.
     pub(crate) fn use_approval(&self, id: &str) -> Result<bool, Error> {
         self.when_free(|| {
-            let outcome: String = self.call_durably("use_approval", id)?;
+            let outcome: String = self.call("use_approval", id)?;
             Ok((outcome != "locked").then_some(outcome == "used"))
         })
     }

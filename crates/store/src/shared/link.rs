@@ -19,6 +19,7 @@ use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
 use super::dial::{Endpoint, Line, evicts};
+use super::witness::Witness;
 use crate::Error;
 
 const BEAT: Duration = Duration::from_millis(500);
@@ -41,6 +42,7 @@ static OPERATIONS: LazyLock<Script> = LazyLock::new(|| {
         include_str!("common.lua"),
         include_str!("holds.lua"),
         include_str!("roster.lua"),
+        include_str!("history.lua"),
         include_str!("lists.lua"),
         "return ops[ARGV[1]](unpack(ARGV, 2, math.min(#ARGV, 16)))"
     ))
@@ -77,15 +79,20 @@ pub(super) struct Link {
     pub addresses: Mutex<Vec<SocketAddr>>,
     /// Names the key that this gate seals with.
     pub claim: OnceLock<String>,
+    pub witness: Arc<Witness>,
     runtime: Handle,
 }
 
 impl Link {
     /// Returns once it is connected. The thread ends when the sender is dropped.
-    pub fn start(endpoint: Endpoint, prefix: String) -> Result<(Arc<Self>, oneshot::Sender<()>), Error> {
+    pub fn start(
+        endpoint: Endpoint,
+        prefix: String,
+        witness: Witness,
+    ) -> Result<(Arc<Self>, oneshot::Sender<()>), Error> {
         let ((stop, stopped), (report, reported)) = (oneshot::channel(), mpsc::channel());
         thread::Builder::new().name("store".into()).spawn(move || {
-            let runtime = match Builder::new_current_thread().max_blocking_threads(2).enable_all().build() {
+            let runtime = match Builder::new_current_thread().max_blocking_threads(3).enable_all().build() {
                 Ok(runtime) => runtime,
                 Err(error) => return drop(report.send(Err(error.into()))),
             };
@@ -96,11 +103,13 @@ impl Link {
                 refusal: Mutex::default(),
                 addresses: Mutex::default(),
                 claim: OnceLock::new(),
+                witness: witness.into(),
                 runtime: runtime.handle().clone(),
             });
             runtime.block_on(async {
                 tokio::select! {
                     () = link.keep_up(report) => {}
+                    () = link.keep_witness() => {}
                     _ = stopped => {}
                 }
             });
@@ -126,6 +135,15 @@ impl Link {
             report.take().map(|report| report.send(Err(self.failed(&why))));
             *self.line.lock() = Err(why);
             sleep(REDIAL).await;
+        }
+    }
+
+    /// Also while the server is away, which is when it matters.
+    async fn keep_witness(&self) {
+        loop {
+            sleep(BEAT).await;
+            let witness = self.witness.clone();
+            let _ = tokio::task::spawn_blocking(move || witness.save()).await;
         }
     }
 
@@ -177,25 +195,34 @@ impl Link {
         self.in_time(self.operate(&mut self.line()?.connection, operation, args)).await
     }
 
-    /// Also waits until this and all before it is on the server's disk, if the server can tell.
+    /// Also waits until this and all before it is at the server's replicas, and on its disk if it can tell.
     pub async fn call_durably<T: FromRedisValue>(
         &self,
         operation: &str,
         args: impl ToRedisArgs,
     ) -> Result<T, Error> {
-        if !self.line()?.can_wait_for_disk {
-            return self.call(operation, args).await;
-        }
-        // `WAITAOF` holds up its connection, and counts only from that connection's last write.
-        let (Line { mut connection, .. }, _driver) = self.dial().await.map_err(|why| self.failed(why))?;
+        self.line()?;
+        // A wait holds up its connection, and counts only from that connection's last write.
+        let (line, _driver) = self.dial().await.map_err(|why| self.failed(why))?;
+        let Line { mut connection, can_wait_for_disk, replicas, .. } = line;
         let value = self.in_time(self.operate(&mut connection, operation, args)).await?;
         // A server that is out of memory refuses this, and still takes a revocation.
         let _ = self.in_time(self.operate::<()>(&mut connection, "beat", ("", true))).await;
-        let mut wait = cmd("WAITAOF");
-        let synced = wait.arg((1, 0, 0)).query_async::<(u8, u32)>(&mut connection);
-        match timeout(SYNC_TIME + self.endpoint.timeout, synced).await {
-            Ok(synced) => synced.map(|_| value).map_err(|error| self.failed(error)),
-            Err(_) => Err(self.failed("it took a change, but has not confirmed that it is on its disk")),
+        let mut waits = redis::pipe();
+        if can_wait_for_disk {
+            waits.cmd("WAITAOF").arg((1, 0, 0));
+        }
+        if replicas > 0 {
+            waits.cmd("WAIT").arg((replicas, 0));
+        }
+        if waits.is_empty() {
+            return Ok(value);
+        }
+        match timeout(SYNC_TIME + self.endpoint.timeout, waits.exec_async(&mut connection)).await {
+            Ok(kept) => kept.map(|()| value).map_err(|error| self.failed(error)),
+            Err(_) => {
+                Err(self.failed("it took a change, but has not confirmed that its disk and replicas have it"))
+            }
         }
     }
 

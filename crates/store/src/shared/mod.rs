@@ -9,6 +9,7 @@ mod link;
 mod lists;
 mod roster;
 mod sealing;
+mod witness;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
@@ -20,6 +21,7 @@ use link::Link;
 use redis::{FromRedisValue, ToRedisArgs};
 pub use roster::Revocations;
 use sealing::Key;
+use witness::Witness;
 
 use crate::{Error, Store};
 
@@ -36,7 +38,7 @@ impl Store {
     /// From here on only alerts, and the sessions that need no token, are kept in the state folder.
     pub fn shared_at(self, endpoint: Endpoint) -> Result<Self, Error> {
         let prefix = format!("{}:{FORMAT_VERSION}:", endpoint.prefix);
-        let (link, _stop) = Link::start(endpoint, prefix)?;
+        let (link, _stop) = Link::start(endpoint, prefix, Witness::new(self.folder.clone()))?;
         Ok(Self { shared: Some(Shared { link, key: OnceLock::new(), _stop }.into()), ..self })
     }
 

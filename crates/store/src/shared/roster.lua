@@ -61,8 +61,7 @@ function ops.marks(id)
   end
 end
 
--- Takes ids. Returns those that were sessions, and how many holds the others had.
-function ops.revoke()
+local function revoke_sessions()
   local ended, remains = {}, 0
   for at = 2, #ARGV do
     local place = call('HGET', session_key(ARGV[at]), 'place')
@@ -78,11 +77,11 @@ function ops.revoke()
   call('LTRIM', revoked, -KEPT_REVOCATIONS, -1)
   outlast(revoked, DAY)
   outlast(revocations, DAY)
-  return {ended, remains}
+  return ended, remains
 end
 
 -- The era, the count, and the ids since `seen`, unless some of those are lost.
-function ops.revocations(seen_era, seen)
+local function revoked_since(seen_era, seen)
   local era, count = unpack(call('HMGET', revocations, 'era', 'count'))
   if not era then
     era = time[1] .. '.' .. time[2]
@@ -93,18 +92,6 @@ function ops.revocations(seen_era, seen)
   local new = count - seen
   if era ~= seen_era or new < 0 or new > 0 and new > call('LLEN', revoked) then return {era, count, false} end
   return {era, count, new > 0 and call('LRANGE', revoked, -new, -1) or {}}
-end
-
--- A server that has started from a snapshot may have lost marks, and brought back what was revoked or used.
-function ops.greet(run, is_persistent)
-  local before = call('GET', prefix .. 'server')
-  if before == run then return end
-  if is_persistent == '0' then
-    call('DEL', revocations)
-    for _, place in ipairs(call('ZRANGE', places, 0, -1)) do remove_session(place) end
-    ops.void_holds('all', '')
-  end
-  call('SET', prefix .. 'server', run)
 end
 
 -- It writes, so that a server that takes no writes is found out.

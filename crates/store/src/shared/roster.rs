@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use super::witness::Stamp;
 use super::{Shared, json, millis};
 use crate::{Error, Place, Revoked, Selection, Session, Token, Whom};
 
@@ -80,11 +81,14 @@ impl Shared {
         let ids: Vec<_> = sessions.iter().chain(own).map(|session| session.id.clone()).collect();
         let (mut ended, mut remains) = (std::collections::HashSet::new(), 0);
         let revoked = ids.chunks(PAGE).try_for_each(|ids| {
-            let (some, holds): (Vec<String>, u64) = self.call("revoke", ids)?;
+            let (some, holds, stamp): (Vec<String>, u64, Stamp) = self.call("revoke", ids)?;
+            self.link.witness.hear(stamp);
             ended.extend(some);
             remains += holds;
             Ok(())
         });
+        // A full disk must not stop a revocation, and the gates remember it too.
+        let _ = self.link.witness.save();
         let voided = revoked.and_then(|()| self.call_durably::<u64>("void_holds", room));
         let failure = voided.map(|holds| remains += holds).err();
         sessions.retain(|session| ended.contains(&session.id));
@@ -93,7 +97,8 @@ impl Shared {
 
     /// The sessions that were revoked since the last call. `None` if any may have ended, as the server has lost track.
     pub async fn revoked_since(&self, seen: &mut Revocations) -> Result<Option<Vec<String>>, Error> {
-        let (era, count, ids) = self.link.call("revocations", (&seen.era, seen.count)).await?;
+        let ((era, count, ids), stamp) = self.link.call("revocations", (&seen.era, seen.count)).await?;
+        self.link.witness.hear(stamp);
         *seen = Revocations { era, count };
         Ok(ids)
     }

@@ -38,7 +38,7 @@ async fn write_on(client: Client, name: usize, stop: Arc<AtomicBool>) {
 }
 
 #[test]
-fn killing_a_replica_and_redis_under_load_lets_nothing_through_unrecorded_and_loses_no_approval() {
+fn killing_a_replica_and_redis_under_load_lets_nothing_through_unrecorded_and_loses_no_hold() {
     sealed(async |lab| {
         let (origin, mut redis) = (ok(lab.site("api.shop.example")), lab.redis(&["--appendfsync", "always"]));
         let policy =
@@ -54,7 +54,6 @@ fn killing_a_replica_and_redis_under_load_lets_nothing_through_unrecorded_and_lo
         };
         more_load().await;
         let approve = held(&clients[0], "refund").await + "/approve";
-        gates[0].ask_admin("POST", &approve, json!({})).await.success();
         gates[0].stop(Signal::KILL).await;
         more_load().await;
         redis.kill();
@@ -72,6 +71,7 @@ fn killing_a_replica_and_redis_under_load_lets_nothing_through_unrecorded_and_lo
         stop.store(true, SeqCst);
         join_all(load).await.into_iter().for_each(Result::unwrap);
 
+        gates[1].ask_admin("POST", &approve, json!({})).await.success();
         let copies = clients[1..].iter().cycle().take(8);
         let replies = join_all(copies.map(|client| client.post(holds::URL, "refund").into_future())).await;
         assert_eq!(replies.iter().filter(|reply| reply.status == 200).count(), 1);
@@ -143,5 +143,87 @@ fn a_restart_from_a_snapshot_brings_back_no_session_and_no_approval() {
         until("the session's end", async || read(&client).await.status == 401).await;
         until("the hold's end", async || gate.ask_admin("GET", &hold, json!(null)).await.status == 404).await;
         assert_eq!(origin.requests().len(), 1);
+    });
+}
+
+/// With `appendonly yes`, so that nothing but what the gate remembers can tell.
+#[test]
+fn an_older_file_brings_back_no_revoked_session_and_no_used_approval() {
+    sealed(async |lab| {
+        let (origin, mut redis) = (ok(lab.site("api.shop.example")), lab.redis(&["--appendfsync", "always"]));
+        let [mut gate] = fleet(lab, &redis.setting("fleet"), &holds::policy()).await;
+        let log = redis.folder.join("appendonlydir/appendonly.aof.1.incr.aof");
+        let (client, revoked) = (gate.session("bot").await, gate.session("bot").await);
+        gate.exeat(&["session", "revoke", revoked.token()]).await.success();
+        let approved = async |body| {
+            let hold = held(&client, body).await;
+            gate.ask_admin("POST", &format!("{hold}/approve"), json!({})).await.success();
+            hold
+        };
+        // A first write marks the session, and losing that would end it.
+        approved("first").await;
+        client.post(holds::URL, "first").await.success();
+        let hold = approved("refund").await;
+        let restore = |redis: &mut Redis, older: Vec<u8>| {
+            redis.kill();
+            std::fs::write(&log, older).unwrap();
+            redis.restart();
+        };
+        let older = std::fs::read(&log).unwrap();
+        client.post(holds::URL, "refund").await.success();
+        restore(&mut redis, older);
+        until("the hold's end", async || gate.ask_admin("GET", &hold, json!(null)).await.status == 404).await;
+        assert_ne!(held(&client, "refund").await, hold, "no revocation was lost, so the session goes on");
+        assert_eq!(origin.requests().len(), 2);
+
+        // Revoked from another machine, so the gate only hears of it.
+        let files = || std::fs::read_dir(gate.state()).unwrap().map(|file| file.unwrap().path());
+        let stamp = files().find(|path| path.extension().is_some_and(|it| it == "v1")).unwrap();
+        for is_restarted in [false, true] {
+            let client = gate.session("bot").await;
+            let (older, before) = (std::fs::read(&log).unwrap(), std::fs::read(&stamp).unwrap());
+            let elsewhere = store::open(lab, Some(&redis));
+            assert_eq!(
+                elsewhere.revoke(exeat_store::Whom::Session(client.token())).unwrap().sessions.len(),
+                1
+            );
+            drop(elsewhere);
+            eventually("the gate's note", || std::fs::read(&stamp).unwrap() != before).await;
+            if is_restarted {
+                gate.stop(Signal::KILL).await;
+            }
+            restore(&mut redis, older);
+            if is_restarted {
+                gate.restart().await;
+            }
+            let is_listed = async || redis.ask(&["keys", "*:token:*"]).await.contains("token");
+            until("the end of what was restored", async || !is_listed().await).await;
+            until("a refusal", async || read(&client).await.status == 401).await;
+            until_health(&gate, true).await;
+        }
+        let later = gate.session("bot").await;
+        redis.restart();
+        until("the later session", async || read(&later).await.status == 200).await;
+    });
+}
+
+#[test]
+fn a_revocation_waits_for_the_servers_replica() {
+    sealed(async |lab| {
+        let redis = lab.redis(&["--appendfsync", "always", "--repl-diskless-sync-delay", "0"]);
+        let replica = lab.redis_replica(&redis);
+        until("the replica", async || redis.ask(&["info", "replication"]).await.contains("state=online"))
+            .await;
+        let store = store::open(lab, Some(&redis));
+        let (session, _) =
+            store.create_session(Default::default(), Duration::from_hours(1), |_| Ok(())).unwrap();
+        replica.signal(Signal::STOP);
+        let revoking =
+            tokio::task::spawn_blocking(move || store.revoke(exeat_store::Whom::Everyone).unwrap());
+        until("its wait", async || redis.ask(&["client", "list"]).await.contains("cmd=wait")).await;
+        assert!(!revoking.is_finished());
+        replica.signal(Signal::CONT);
+        assert!(revoking.await.unwrap().failure.is_none());
+        assert!(!replica.ask(&["keys", "*:session:*"]).await.contains(&session.id));
     });
 }

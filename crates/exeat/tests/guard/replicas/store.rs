@@ -172,6 +172,26 @@ fn a_draw_takes_from_all_buckets_or_none() {
 }
 
 #[test]
+fn a_bucket_keeps_its_level_when_the_servers_clock_is_set_back() {
+    sealed(async |lab| {
+        let (redis, period) = (lab.redis(&[]), HOUR.as_nanos() as Nanos);
+        let store = open(lab, Some(&redis));
+        let half_used_tomorrow =
+            "redis.call('SET', KEYS[1], struct.pack('<dd', ARGV[1], (redis.call('TIME')[1] + 86400) * 1e6))";
+        let key = format!("fleet:1:bucket:{}", "01".repeat(16));
+        redis.ask(&["eval", half_used_tomorrow, "1", &key, &(period / 2).to_string()]).await;
+        let (shared, draws) =
+            (store.shared().unwrap(), [Draw { key: [1; 16], cost: period / 2, period, unused: 0 }]);
+        for fits in [true, false] {
+            let turned =
+                shared.turn(None, Turn { draws: &draws, ..Turn::default() }, |_| true).await.unwrap();
+            assert_eq!(matches!(turned, Turned::Done), fits);
+        }
+        assert!(store.debt(&[1; 16], 0).unwrap() < period, "it refills");
+    });
+}
+
+#[test]
 fn a_journal_is_read_in_pages_drops_only_what_it_may_and_ends_if_marks_are_lost() {
     sealed(async |lab| {
         let redis = lab.redis(&[]);
