@@ -180,6 +180,8 @@ record! {
     /// Echoes of the key that were replaced.
     scrubbed: u64,
     millis: u64,
+    /// Denials of callers with no session, just before this one, that have no line.
+    left_out: u64,
     reason: Cow<'a, str>,
     fix: Cow<'a, str>,
     /// What `fix` says, as values. The request needs all of them.

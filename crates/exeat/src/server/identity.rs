@@ -48,7 +48,7 @@ pub async fn of_proxy_client(
     let presented = headers.get(header::PROXY_AUTHORIZATION).map(readable).unwrap_or_default();
     match server.callers.find(&presented) {
         (Some(token), _) => authenticate(server, entrance, token).await,
-        (None, Some(shared)) => seat(server, entrance, shared.clone()),
+        (None, Some(shared)) => seat(server, entrance, shared.clone()).await,
         // git asks without credentials first, every time, so that is no event.
         (None, None) if presented.is_empty() => Err(no_token("as the proxy password")),
         (None, None) => Err(server.gate.refuse(entrance, None, None, no_token("as the proxy password"))),
@@ -72,7 +72,7 @@ pub async fn of_direct_client<B: Sync>(
             );
             Err(server.gate.refuse(entrance, None, None, denial))
         }
-        (None, Some(shared)) => seat(server, entrance, shared.clone()),
+        (None, Some(shared)) => seat(server, entrance, shared.clone()).await,
         (None, None) => Err(no_token("in place of the API key")),
     }
 }
@@ -83,14 +83,16 @@ async fn authenticate(
     token: Token<'_>,
 ) -> Result<Arc<LiveSession>, Denial> {
     let session = server.gate.authenticate(token).await;
-    seat(server, entrance, session.map_err(|denial| server.gate.refuse(entrance, None, None, denial))?)
+    seat(server, entrance, session.map_err(|denial| server.gate.refuse(entrance, None, None, denial))?).await
 }
 
-fn seat(
+async fn seat(
     server: &Server,
     entrance: &'static str,
     session: Arc<LiveSession>,
 ) -> Result<Arc<LiveSession>, Denial> {
+    // What is refused here or by an entrance is a denial too.
+    session.keep_pace().await;
     match note_caller(&session) {
         Ok(()) => Ok(session),
         Err(denial) => Err(server.gate.refuse(entrance, Some(session), None, denial)),

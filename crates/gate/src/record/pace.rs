@@ -1,5 +1,7 @@
-//! Slowing a session that is denied without end. Each denial is a line, and no budget counts them.
+//! Bounding what denials without end add to the record. Each is a line, and no budget counts them.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -34,6 +36,25 @@ impl Pace {
         while let Some(then) = self.not_before() {
             sleep_until(then).await;
         }
+    }
+}
+
+/// All callers with no session. To slow them would slow every new connection, so their flood is counted instead.
+#[derive(Default)]
+pub(super) struct Strangers {
+    pace: Pace,
+    left_out: AtomicU64,
+}
+
+impl Strangers {
+    /// If this denial gets a line, how many before it got none.
+    pub fn admit(&self) -> Option<u64> {
+        if self.pace.not_before().is_some() {
+            self.left_out.fetch_add(1, Relaxed);
+            return None;
+        }
+        self.pace.note_denial();
+        Some(self.left_out.swap(0, Relaxed))
     }
 }
 

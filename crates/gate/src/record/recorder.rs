@@ -6,6 +6,7 @@ use exeat_audit::{EventId, Log, Record};
 use tokio::sync::Notify;
 use tokio::task::yield_now;
 
+use super::pace::Strangers;
 use crate::signals::{Line, Signals};
 use crate::{Denial, Obstacle};
 
@@ -15,6 +16,7 @@ pub(crate) struct Recorder {
     pub signals: Signals,
     pub observer: OnceLock<Arc<dyn Observer>>,
     pub(super) has_outcomes: Notify,
+    strangers: Strangers,
 }
 
 /// Hears of lines of the record as they are written.
@@ -52,6 +54,15 @@ impl Recorder {
         written
     }
 
+    /// The denial of a caller with no session. Metrics and alerts hear of it even if it gets no line.
+    pub(super) fn write_for_stranger(&self, record: Record<'_>, denial: &Denial) -> Option<EventId> {
+        let Some(left_out) = self.strangers.admit() else {
+            self.tell(Line { is_outcome: false, event: None, record: &record, denial: Some(denial) });
+            return None;
+        };
+        self.write(&Record { left_out: (left_out > 0).then_some(left_out), ..record }, Some(denial)).ok()
+    }
+
     pub fn trouble(&self, message: &str) {
         self.observer.get().inspect(|observer| observer.trouble(message));
     }
@@ -62,6 +73,7 @@ impl Recorder {
             signals: Signals::default(),
             observer: OnceLock::new(),
             has_outcomes: Notify::new(),
+            strangers: Strangers::default(),
         });
         let writer = recorder.clone();
         tokio::spawn(async move {

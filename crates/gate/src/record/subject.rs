@@ -129,8 +129,13 @@ impl Subject {
         let source = subject.source(denial.findings());
         let record = explained(Record { action, policy, source, ..subject.record() }, &denial);
         let record = Record { evidence: self.keep_denied(), ..record };
-        self.session.iter().for_each(|session| session.pace.note_denial());
-        let event = recorder.write(&record, Some(&denial)).ok();
+        let event = match &self.session {
+            Some(session) => {
+                session.pace.note_denial();
+                recorder.write(&record, Some(&denial)).ok()
+            }
+            None => recorder.write_for_stranger(record, &denial),
+        };
         Denial { event, ..denial }
     }
 
