@@ -111,7 +111,7 @@ pub async fn slow(setting: Setting<'_>) -> Result<String> {
     let (client, before, mut transfers) = (rig.session().await, rig.gate.memory(), JoinSet::new());
     let bystander = Bystander::start(setting.lab, &rig).await?;
     for is_h2 in (0..pairs).map(|number| number % 2 == 1) {
-        transfers.spawn(read_slowly(connect(&client, API, is_h2).await?, rig.world.clone()));
+        transfers.spawn(download(connect(&client, API, is_h2).await?, rig.world.clone(), SLOW_STEPS));
         transfers.spawn(write_slowly(connect(&client, API, is_h2).await?, rig.world.clone()));
     }
     pause(SLOW_STEPS as u64 * 90).await;
@@ -125,11 +125,11 @@ pub async fn slow(setting: Setting<'_>) -> Result<String> {
     ))
 }
 
-/// A piece each tenth of a second, and then the rest at once.
-async fn read_slowly(mut connection: Connection, world: Arc<World>) -> Result<()> {
+/// So many pieces, one each tenth of a second, and then the rest at once.
+async fn download(mut connection: Connection, world: Arc<World>, slow_steps: usize) -> Result<()> {
     let path = world.ledger.issue(Due::Read);
     let mut body = connection.get(&format!("{path}/download")).stream().await?.into_body();
-    let (mut rest, mut steps) = (&*world.bulk, 0..SLOW_STEPS);
+    let (mut rest, mut steps) = (&*world.bulk, 0..slow_steps);
     while let Some(frame) = body.frame().await {
         rest =
             rest.strip_prefix(&*frame?.into_data().unwrap_or_default()).context("a download was changed")?;
@@ -159,6 +159,20 @@ async fn write_slowly(mut connection: Connection, world: Arc<World>) -> Result<(
 }
 
 pub async fn uploads(setting: Setting<'_>) -> Result<String> {
+    at_once(setting, |mut connection, world| async move {
+        ask(&mut connection, &world.ledger, Due::Write, "/upload", world.bulk.clone()).await
+    })
+    .await
+}
+
+pub async fn downloads(setting: Setting<'_>) -> Result<String> {
+    at_once(setting, |connection, world| download(connection, world, 0)).await
+}
+
+async fn at_once<F>(setting: Setting<'_>, transfer: impl Fn(Connection, Arc<World>) -> F) -> Result<String>
+where
+    F: Future<Output = Result<()>> + Send + 'static,
+{
     let (size, count) = (setting.scaled(64) * MIB, 32);
     let rig =
         Rig::start(setting, setting.gate(""), World { bulk: content::text(size).into(), ..World::default() })
@@ -166,10 +180,7 @@ pub async fn uploads(setting: Setting<'_>) -> Result<String> {
     let (client, before, mut transfers) = (rig.session().await, rig.gate.memory(), JoinSet::new());
     let (bystander, start) = (Bystander::start(setting.lab, &rig).await?, Instant::now());
     for number in 0..count {
-        let (mut connection, world) = (connect(&client, API, number % 2 == 1).await?, rig.world.clone());
-        transfers.spawn(async move {
-            ask(&mut connection, &world.ledger, Due::Write, "/upload", world.bulk.clone()).await
-        });
+        transfers.spawn(transfer(connect(&client, API, number % 2 == 1).await?, rig.world.clone()));
     }
     transfers.join_all().await.into_iter().collect::<Result<()>>()?;
     let speed = (size * count) as f64 / 1e6 / start.elapsed().as_secs_f64();

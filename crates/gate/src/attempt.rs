@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::{StatusCode, Version};
+use http::StatusCode;
 use tokio::time::Instant;
 
 use crate::decide::{Decision, Fill, decide, inspect_refused};
@@ -136,7 +136,7 @@ impl Gate {
         };
         match sent {
             Ok(response) => {
-                recorded.seat = (response.version() != Version::HTTP_2).then_some(seat);
+                recorded.seat = Some(response.body().lease.share_seat(seat));
                 if response.status() == StatusCode::UNAUTHORIZED {
                     credential.iter().zip(&key).for_each(|(it, key)| self.tokens.drop_refused(it, key));
                 }

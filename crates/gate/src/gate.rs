@@ -18,6 +18,7 @@ use crate::budget::Buckets;
 use crate::config::{Config, ConfigError, LiveConfig};
 use crate::content::canaries_in;
 use crate::decide::Context;
+use crate::fairness::Disk;
 use crate::own::OwnAddresses;
 use crate::record::{Recorder, Subject};
 use crate::sessions::Sessions;
@@ -50,7 +51,7 @@ pub struct Gate {
     /// The program that reads HTML and PDF, if not this one.
     pub page_reader: OnceLock<PathBuf>,
     pub(crate) digest_key: [u8; 32],
-    pub(crate) spill_folder: PathBuf,
+    pub(crate) disk: Disk,
 }
 
 impl Gate {
@@ -83,7 +84,7 @@ impl Gate {
             own,
             page_reader: OnceLock::new(),
             digest_key,
-            spill_folder: state.path().into(),
+            disk: Disk::new(state.path().into()),
         });
         gate.recorder.signals.attach(&gate);
         gate.keep_up();

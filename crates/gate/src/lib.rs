@@ -73,7 +73,7 @@ pub use content::{CANARY_DELAY, parent_secret, scanner_for};
 pub use decide::{MAX_HEADER_BYTES, MAX_HEADER_FIELDS};
 pub use denial::{Category, Denial};
 pub use evidence::evidence_body;
-pub use fairness::{Seat, Seats, affordable_connections};
+pub use fairness::{Room, Seat, Seats, affordable_connections};
 pub use fetch::{Fetch, Fetched, Lowered, Output};
 pub use gate::Gate;
 pub use given::site_of;
@@ -85,6 +85,7 @@ pub use mcp::{GuardedCall, GuardedResult, MAX_MCP_MESSAGE, McpLink, Relayed, Too
 pub use model::PromptChecker;
 pub use operator::Operator;
 pub use parent::Obstacle;
+pub use payload::discard;
 pub use pem::certificates_in;
 pub use read_ahead::ReadAhead;
 pub use record::Observer;

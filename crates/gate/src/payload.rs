@@ -1,12 +1,10 @@
 //! A request's body. It is held whole before its first byte leaves: in memory, or in a file with no name.
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::future::poll_fn;
+use std::io;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -16,11 +14,16 @@ use http::HeaderMap;
 use http_body::{Body, Frame, SizeHint};
 use http_body_util::BodyExt;
 use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
 
+use crate::fairness::{Disk, Ration, Share, Spool};
 use crate::{BodyError, Category, Denial};
 
-pub(crate) const IN_MEMORY: usize = 1 << 20;
-const FILE_CHUNK: u64 = 128 << 10;
+const IN_MEMORY: usize = 1 << 20;
+
+/// A body is sent in pieces of this size.
+const MEMORY_PIECE: u64 = 128 << 10;
+const FILE_PIECE: u64 = 512 << 10;
 
 const SMALL: u64 = 32 << 20;
 const SMALL_WITHIN: Duration = Duration::from_secs(5);
@@ -40,7 +43,7 @@ enum Content {
     /// Not read yet. Good for a first look at the head, and for nothing else.
     Pending,
     Memory(Bytes),
-    File(Arc<File>),
+    File(Arc<Spool>),
 }
 
 impl Payload {
@@ -106,15 +109,14 @@ impl Payload {
         }
     }
 
-    pub async fn read<B>(body: &mut B, limits: &Limits, spill_folder: &Path) -> Result<Self, Denial>
+    pub async fn read<B>(body: &mut B, limits: &Limits, disk: &Disk, share: &Share) -> Result<Self, Denial>
     where
         B: Body<Data = Bytes, Error: Into<BodyError>> + Unpin,
     {
-        let no_room =
-            |error| Denial::new(Category::Unavailable, format!("a large body cannot be held: {error}"));
-        let mut held = Vec::with_capacity(IN_MEMORY.min(body.size_hint().lower() as usize));
-        let (mut file, mut length, mut trailers) = (None::<File>, 0, None);
-        check_length(body.size_hint().lower(), limits)?;
+        let declared = body.size_hint().lower();
+        check_length(declared, limits)?;
+        let mut held = Vec::with_capacity(in_memory(declared));
+        let (mut spool, mut length, mut trailers) = (None, 0, None);
         while !body.is_end_stream() {
             let frame = match timeout(limits.client_idle, body.frame()).await {
                 Ok(Some(Ok(frame))) => frame,
@@ -141,34 +143,50 @@ impl Payload {
             };
             length += data.len() as u64;
             check_length(length, limits)?;
-            held.extend_from_slice(&data);
-            if held.len() > IN_MEMORY {
-                let mut spill =
-                    file.map_or_else(|| tempfile::tempfile_in(spill_folder), Ok).map_err(no_room)?;
-                spill.write_all(&held).map_err(no_room)?;
-                held.clear();
-                file = Some(spill);
+            if held.len() + data.len() > IN_MEMORY || spool.as_ref().is_some_and(Spool::is_due_for_check) {
+                spool = Some(Box::pin(spill(spool, &mut held, declared, disk, share)).await?);
             }
+            held.extend_from_slice(&data);
         }
-        let content = match file {
-            Some(mut file) => file.write_all(&held).map(|()| Content::File(file.into())).map_err(no_room)?,
+        let content = match spool {
+            Some(_) => Content::File(Box::pin(spill(spool, &mut held, declared, disk, share)).await?.into()),
             None => Content::Memory(held.into()),
         };
         Ok(Self { content, length, trailers })
     }
 
     /// For a body that is refused already, and so not worth much room or time.
-    pub async fn read_if_small<B>(body: &mut B, limits: &Limits, spill_folder: &Path) -> Option<Self>
+    pub async fn read_if_small<B>(body: &mut B, limits: &Limits, disk: &Disk, share: &Share) -> Option<Self>
     where
         B: Body<Data = Bytes, Error: Into<BodyError>> + Unpin,
     {
         let limits = Limits { request_body: limits.request_body.min(SMALL), ..*limits };
-        timeout(SMALL_WITHIN, Self::read(body, &limits, spill_folder)).await.ok()?.ok()
+        timeout(SMALL_WITHIN, Self::read(body, &limits, disk, share)).await.ok()?.ok()
     }
 
     pub fn into_body(self) -> Outgoing {
-        Outgoing { payload: self, sent: 0 }
+        Outgoing { payload: self, sent: 0, reading: None }
     }
+}
+
+/// How much of a body of this length is ever in memory.
+pub(crate) fn in_memory(length: u64) -> usize {
+    length.min(IN_MEMORY as u64) as usize
+}
+
+async fn spill(
+    spool: Option<Spool>,
+    held: &mut Vec<u8>,
+    declared: u64,
+    disk: &Disk,
+    share: &Share,
+) -> Result<Spool, Denial> {
+    let no_room = |error| Denial::new(Category::Unavailable, format!("a large body cannot be held: {error}"));
+    let spool = match spool {
+        Some(spool) => spool,
+        None => disk.spool(share).await.map_err(no_room)?,
+    };
+    spool.append(held, declared).await.map_err(no_room)
 }
 
 impl From<Bytes> for Payload {
@@ -185,7 +203,10 @@ struct Reader<'a> {
 impl io::Read for Reader<'_> {
     fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
         let read = match &self.payload.content {
-            Content::File(file) => file.read_at(room, self.offset)?,
+            Content::File(file) => {
+                let length = (self.payload.length - self.offset).min(room.len() as u64) as usize;
+                file.read_exact_at(room.split_at_mut(length).0, self.offset).map(|()| length)?
+            }
             _ => (&*self.payload.slice(self.offset, room.len() as u64)?).read(room)?,
         };
         self.offset += read as u64;
@@ -208,11 +229,15 @@ pub(crate) fn check_length(length: u64, limits: &Limits) -> Result<(), Denial> {
 }
 
 /// Reads a refused body to its end, in the background.
-pub(crate) fn discard(body: impl Body<Data = Bytes, Error: Send> + Send + 'static) {
+pub fn discard(body: impl Body<Data = Bytes, Error: Send> + Send + 'static, share: &Share) {
     if !body.is_end_stream() {
+        let turns = share.turns.clone();
         tokio::spawn(timeout(DISCARD_FOR, async move {
-            let mut body = pin!(body);
-            while let Some(Ok(_)) = body.frame().await {}
+            let (mut body, mut ration) = (pin!(body), Ration::default());
+            while let Some(Ok(frame)) = body.frame().await {
+                ration.spend(frame.data_ref().map_or(0, Bytes::len));
+                poll_fn(|cx| ration.poll(&turns, cx)).await;
+            }
         }));
     }
 }
@@ -221,17 +246,35 @@ pub(crate) fn discard(body: impl Body<Data = Bytes, Error: Send> + Send + 'stati
 pub(crate) struct Outgoing {
     payload: Payload,
     sent: u64,
+    /// A task of its own, or a body that its origin does not take would hold up the session's others.
+    reading: Option<AbortOnDropHandle<io::Result<Bytes>>>,
+}
+
+impl Outgoing {
+    fn poll_piece(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Bytes>> {
+        let Content::File(spool) = &self.payload.content else {
+            return Poll::Ready(self.payload.slice(self.sent, MEMORY_PIECE));
+        };
+        let reading = self.reading.get_or_insert_with(|| {
+            let (turns, payload, offset) = (spool.turns.clone(), self.payload.clone(), self.sent);
+            let read = move || payload.slice(offset, FILE_PIECE);
+            AbortOnDropHandle::new(tokio::spawn(async move { turns.at_disk(read).await }))
+        });
+        let read = ready!(Pin::new(reading).poll(cx));
+        self.reading = None;
+        Poll::Ready(read?)
+    }
 }
 
 impl Body for Outgoing {
     type Data = Bytes;
     type Error = io::Error;
 
-    fn poll_frame(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
         if self.sent == self.payload.length {
             return Poll::Ready(self.payload.trailers.take().map(|trailers| Ok(Frame::trailers(*trailers))));
         }
-        let chunk = self.payload.slice(self.sent, FILE_CHUNK)?;
+        let chunk = ready!(self.poll_piece(cx))?;
         self.sent += chunk.len() as u64;
         Poll::Ready(Some(Ok(Frame::data(chunk))))
     }

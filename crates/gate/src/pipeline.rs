@@ -93,14 +93,14 @@ impl Gate {
     }
 
     /// The whole request, the policy that was in force when its last byte came, and the room that it takes.
-    async fn gather<'a, B>(
+    async fn gather<B>(
         &self,
-        caller: &'a Caller,
+        caller: &Caller,
         subject: &mut Subject,
         address: Address,
         head: Parts,
         body: B,
-    ) -> Result<(Intent, InForce, Option<Room<'a>>), Denial>
+    ) -> Result<(Intent, InForce, Option<Room>), Denial>
     where
         B: Body<Data = Bytes, Error: Into<BodyError> + Send> + Send + Unpin + 'static,
     {
@@ -108,7 +108,7 @@ impl Gate {
         let keeper = self.keeper(&in_force.0, &caller.session);
         let mut body = Tap::new(body, keeper.map(|keeper| keeper.head(address.as_sent(&head), &head)));
         let mut awaits_leave = head.headers.contains_key(header::EXPECT);
-        let mut room = None;
+        let (share, mut room) = (&caller.session.share, None);
         let gathered = async {
             let context = self.context(&in_force, &caller.session)?;
             let located = address.locate(context.agent);
@@ -121,14 +121,15 @@ impl Gate {
                 return Ok((intent, None));
             }
             let size = body.size_hint();
-            let room = room.insert(caller.session.share.room_for_body(size.upper())?);
+            let room =
+                room.insert(share.room_for_body(payload::in_memory(size.upper().unwrap_or(u64::MAX)))?);
             if awaits_leave || size.upper().is_none_or(|length| length > READ_UNASKED) {
                 intent.payload = Payload::pending(size.lower());
                 caller.session.catch_up().await?;
                 if let Err(denial) = decide(context, &intent) {
                     if (context.scanner.has_canaries() || body.is_kept()) && !awaits_leave {
                         let reading =
-                            Payload::read_if_small(&mut body, &context.policy.limits, &self.spill_folder);
+                            Payload::read_if_small(&mut body, &context.policy.limits, &self.disk, share);
                         intent.payload = Box::pin(reading).await.unwrap_or(intent.payload);
                         body.note_whole(&intent.payload);
                     }
@@ -136,9 +137,9 @@ impl Gate {
                 }
             }
             awaits_leave = false;
-            let reading = pin!(Payload::read(&mut body, &context.policy.limits, &self.spill_folder));
+            let reading = pin!(Payload::read(&mut body, &context.policy.limits, &self.disk, share));
             intent.payload = caller.session.unless_ended(reading).await??;
-            room.shrink_to(intent.payload.len());
+            room.resize(payload::in_memory(intent.payload.len()))?;
             // An upload can outlast the policy that it began under.
             Ok((intent, Some(self.in_force())))
         };
@@ -150,7 +151,7 @@ impl Gate {
             Err(denial) => {
                 subject.exhibit = body.refused(awaits_leave).await;
                 if !awaits_leave {
-                    payload::discard(body);
+                    payload::discard(body, share);
                 }
                 Err(subject.refuse(&self.recorder, &in_force.0, denial))
             }

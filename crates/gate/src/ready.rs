@@ -12,9 +12,8 @@ use crate::keys::{Credential, Identity, Key};
 use crate::payload::Payload;
 use crate::record::Subject;
 use crate::response::Asked;
-use crate::runtime::on_own_thread;
 use crate::sessions::Trial;
-use crate::{Category, Config, Denial, Gate, LiveSession};
+use crate::{Category, Config, Denial, Gate, LiveSession, content};
 
 pub(crate) struct Ready<'a> {
     pub asked: Asked<'a>,
@@ -50,7 +49,7 @@ impl Gate {
         let is_repeatable =
             asked.is_read && approval.is_none() && matches!(intent.head.method, Method::GET | Method::HEAD);
 
-        let body_digest = self.digest(&decision.outbound().payload).await?;
+        let body_digest = self.digest(session, &decision.outbound().payload).await?;
         let composed = self.charge_request(context, session, intent, decision, trial).await?;
         let key = self.key(config, session, intent, credential.as_ref()).await?;
         subject.keep_allowed()?;
@@ -92,13 +91,18 @@ impl Gate {
             .map(Some)
     }
 
-    async fn digest(&self, payload: &Payload) -> Result<Option<blake3::Hash>, Denial> {
+    async fn digest(&self, session: &LiveSession, payload: &Payload) -> Result<Option<blake3::Hash>, Denial> {
         let digest = match payload.len() {
             0 => return Ok(None),
             _ if payload.in_memory().is_some() => payload.digest(&self.digest_key),
             _ => {
                 let (payload, key) = (payload.clone(), self.digest_key);
-                on_own_thread(move || payload.digest(&key)).await
+                session
+                    .share
+                    .turns
+                    .apart(move || payload.digest(&key))
+                    .await
+                    .ok_or_else(content::unfinished)?
             }
         };
         digest.map(Some).map_err(|error| {

@@ -65,7 +65,9 @@ impl Gate {
         if !intent.target.host().as_str().ends_with("github.com") || intent.whereabouts.get().is_some() {
             return;
         }
-        let doubts = self.context(in_force, session).ok().and_then(|context| github::doubts(context, intent));
+        let doubts =
+            || self.context(in_force, session).ok().and_then(|context| github::doubts(context, intent));
+        let doubts = session.share.turns.reading(intent.payload.len(), doubts).await;
         if let Some(github::Doubts { integration, repositories, places }) = doubts {
             let asker = Asker { gate: self, in_force, session, subject, integration };
             let _ = intent.whereabouts.set(asker.whereabouts(repositories, &places).await);

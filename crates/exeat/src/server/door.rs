@@ -14,7 +14,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 pub struct Door {
     seats: Seats,
     admitted: AtomicU64,
-    /// The connections that no session has used yet, oldest first.
+    /// The connections that are no living session's, oldest first.
     unclaimed: Mutex<BTreeMap<u64, AbortHandle>>,
 }
 
@@ -29,6 +29,7 @@ pub struct Place {
     door: Arc<Door>,
     number: u64,
     most: usize,
+    closer: AbortHandle,
     seat: Mutex<Option<Seat>>,
 }
 
@@ -36,8 +37,9 @@ impl Door {
     /// For one of `most` connections, which `closer` closes.
     pub fn admit(self: &Arc<Self>, most: usize, closer: AbortHandle) -> Place {
         let number = self.admitted.fetch_add(1, Relaxed);
-        self.unclaimed.lock().insert(number, closer);
-        Place { door: self.clone(), number, most, seat: Mutex::default() }
+        let place = Place { door: self.clone(), number, most, closer, seat: Mutex::default() };
+        place.release();
+        place
     }
 
     /// Closes the oldest connection that is nobody's. False if there is none.
@@ -60,6 +62,12 @@ impl Place {
         *self.seat.lock() = Some(seat);
         self.door.unclaimed.lock().remove(&self.number);
         Ok(())
+    }
+
+    /// From now on it is nobody's, and gives way to a new one.
+    pub fn release(&self) {
+        *self.seat.lock() = None;
+        self.door.unclaimed.lock().insert(self.number, self.closer.clone());
     }
 }
 

@@ -52,7 +52,7 @@ enum Headers {
 pub async fn exchange(server: &Server, request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
     let workflow =
         request.headers().get("exeat-workflow").and_then(|tag| tag.to_str().ok()).map(String::from);
-    let (caller, question): (_, Question) = api::read(server, request, USAGE).await?;
+    let (caller, question, _room): (_, Question, _) = api::read(server, request, USAGE).await?;
     let paging =
         Paging { start: question.start_index.unwrap_or(0), length: question.max_length.map(usize::from) };
     let fetch = question.into_fetch(workflow).map_err(|why| Denial::new(Category::InvalidRequest, why))?;

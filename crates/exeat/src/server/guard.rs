@@ -52,7 +52,8 @@ pub async fn decide(server: &Server, request: Request<Incoming>) -> Response<Rep
 
 async fn ask(server: &Server, request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
     let in_header = request.headers().get("exeat-workflow").cloned();
-    let (caller, Question { tool, args, result, workflow }) = api::read(server, request, USAGE).await?;
+    let (caller, Question { tool, args, result, workflow }, _room) =
+        api::read(server, request, USAGE).await?;
     let tool = ToolUse { tool: &tool, workflow: workflow.and_then(|tag| tag.try_into().ok()).or(in_header) };
     match (args, result) {
         (Some(args), None) => {

@@ -130,6 +130,8 @@ impl Server {
                     turn_away(stream, &denial);
                     continue;
                 }
+                // Lets that one close, or a flood would take descriptors faster than they come back.
+                tokio::task::yield_now().await;
             }
             let (closer, closing) = AbortHandle::new_pair();
             let place = self.callers.may_be_several().then(|| self.door.admit(most, closer));

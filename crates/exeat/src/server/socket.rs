@@ -123,6 +123,7 @@ impl Activity {
                 return;
             }
             *self.caller.lock() = None;
+            self.place.iter().for_each(Place::release);
         }
     }
 

@@ -27,7 +27,7 @@ struct Question {
 
 pub async fn inspect(server: &Server, request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
     let redacts = request.uri().path() == REDACT;
-    let (caller, Question { text, classes }) = api::read(server, request, USAGE).await?;
+    let (caller, Question { text, classes }, _room) = api::read(server, request, USAGE).await?;
     // A sandbox's gate holds the user's own secrets, and one call could try a million guesses at a weak one.
     if !server.callers.may_be_several() {
         let denial = Denial::new(
@@ -55,7 +55,7 @@ struct Markdown {
 }
 
 pub async fn sanitize(server: &Server, request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
-    let (caller, Markdown { text }) = api::read(server, request, "`text`").await?;
+    let (caller, Markdown { text }, _room) = api::read(server, request, "`text`").await?;
     let (clean, removals) = server.gate.sanitize_text(&caller, text).await?;
     Ok(answer::json(StatusCode::OK, &sanitize::shown(&clean, &removals)))
 }

@@ -228,3 +228,63 @@ fn a_session_cannot_begin_large_bodies_without_end() {
         soon("room", async { while client.post(&url, "a ".repeat(4096)).await.status != 200 {} }).await;
     });
 }
+
+#[test]
+fn a_session_cannot_hold_texts_for_the_gate_itself_without_end() {
+    sealed(async |lab| {
+        let (gate, client) = start(gate(lab, "")).await;
+        let (request, mut held) = (
+            format!(
+                "POST /v1/scan HTTP/1.1\r\nHost: gate\r\nAuthorization: Bearer {}\r\nContent-Length: {}\r\nExpect: 100-continue\r\n\r\n",
+                client.token(),
+                64 * MIB
+            ),
+            Vec::new(),
+        );
+        for status in [[100; 8].as_slice(), &[503]].concat() {
+            let mut stream = client.raw().await;
+            send(&mut stream, &request).await;
+            let answer = head(&mut stream).await;
+            assert!(answer.starts_with(&format!("HTTP/1.1 {status}")), "{answer}");
+            held.push(stream);
+        }
+        let (other, text) = (gate.session("bot").await, format!(r#"{{"text":"{}"}}"#, "a ".repeat(4096)));
+        other.direct().await.post("/v1/scan", text).bearer(other.token()).await.success();
+    });
+}
+
+#[test]
+fn a_connection_to_an_http2_origin_counts_once_for_as_long_as_it_has_streams() {
+    sealed(async |lab| {
+        let _feeds = fed(lab.site(WEB), &[]);
+        // That is 23 connections of each kind, and 5 that are kept for more streams.
+        let (gate, hoarder) = start(gate(lab, "").under(&["prlimit", "--nofile=59"])).await;
+        let (mut connections, mut streams) = ([hoarder.h2(WEB).await, hoarder.h2(WEB).await], Vec::new());
+        let refusal = loop {
+            let response = connections[streams.len() % 2].get("/").stream().await.unwrap();
+            if response.status() != 200 {
+                break Reply::read(response).await.unwrap();
+            }
+            streams.push(response);
+            assert!(streams.len() < 500);
+        };
+        refusal.denied(503, "unavailable");
+        assert!(streams.len() > 256);
+        let line = gate.wait_for_record(|record| record["category"] == "unavailable").await;
+        assert!(line["reason"].as_str().unwrap().contains("connections to origins"));
+    });
+}
+
+#[test]
+fn the_idle_connection_of_a_session_that_has_ended_gives_way() {
+    sealed(async |lab| {
+        lab.site(WEB).serve(async |_| text("ok"));
+        let (gate, ended) = start(gate(lab, "connections: 1")).await;
+        let (living, mut idle) = (gate.session("bot").await, ended.absolute().await);
+        idle.get("https://docs.example/").await.success();
+        assert!(living.tunnel("docs.example:443").await.is_err());
+        let id = outcome(&gate, "/").await["session"].as_str().unwrap().to_owned();
+        gate.exeat(&["session", "revoke", &id]).await.success();
+        soon("room", async { while living.tunnel("docs.example:443").await.is_err() {} }).await;
+    });
+}

@@ -1,18 +1,24 @@
 //! What keeps one session from taking all that the others need too.
 
+pub(crate) mod descriptors;
+mod ration;
 mod seats;
+mod spool;
 mod turns;
 
 use std::sync::Arc;
 
-pub use seats::{Seat, Seats, affordable_connections};
-use tokio::sync::{Semaphore, SemaphorePermit};
+pub use descriptors::affordable_connections;
+pub(crate) use ration::Ration;
+pub use seats::{Seat, Seats};
+use spool::OnDisk;
+pub(crate) use spool::{Disk, Spool};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 pub(crate) use turns::Turns;
 
-use crate::payload::IN_MEMORY;
 use crate::{Category, Denial};
 
-/// For the bodies of one session. Each counts for what it keeps in memory, so this bounds their files too.
+/// For the bodies of one session. Each counts for what it keeps in memory.
 const BODY_KIB: usize = 512 << 10;
 
 /// What one session has in use.
@@ -20,7 +26,8 @@ pub struct Share {
     pub client_connections: Seats,
     pub(crate) origin_connections: Seats,
     pub(crate) turns: Arc<Turns>,
-    bodies: Semaphore,
+    bodies: Arc<Semaphore>,
+    on_disk: Arc<OnDisk>,
 }
 
 impl Default for Share {
@@ -29,29 +36,39 @@ impl Default for Share {
             client_connections: Seats::default(),
             origin_connections: Seats::default(),
             turns: Arc::default(),
-            bodies: Semaphore::new(BODY_KIB),
+            bodies: Semaphore::new(BODY_KIB).into(),
+            on_disk: Arc::default(),
         }
     }
 }
 
 impl Share {
-    /// It does not wait for room: in HTTP/2, a body that is not read holds up those that are.
-    pub(crate) fn room_for_body(&self, length: Option<u64>) -> Result<Room<'_>, Denial> {
-        self.bodies.try_acquire_many(kept_kib(length.unwrap_or(u64::MAX))).map(Room).map_err(|_| {
+    /// For so many bytes in memory.
+    pub fn room_for_body(&self, length: usize) -> Result<Room, Denial> {
+        Room::take(&self.bodies, length >> 10).map(Room)
+    }
+}
+
+pub struct Room(OwnedSemaphorePermit);
+
+impl Room {
+    /// For a body whose length was not known.
+    pub fn resize(&mut self, length: usize) -> Result<(), Denial> {
+        let (had, wanted) = (self.0.num_permits(), length >> 10);
+        if wanted > had {
+            let more = Self::take(self.0.semaphore(), wanted - had)?;
+            self.0.merge(more);
+        } else if wanted < had {
+            drop(self.0.split(had - wanted));
+        }
+        Ok(())
+    }
+
+    /// It does not wait: in HTTP/2, a body that is not read holds up those that are.
+    fn take(bodies: &Arc<Semaphore>, kib: usize) -> Result<OwnedSemaphorePermit, Denial> {
+        let taken = u32::try_from(kib).ok().and_then(|kib| bodies.clone().try_acquire_many_owned(kib).ok());
+        taken.ok_or_else(|| {
             Denial::new(Category::Unavailable, "the session has as many bodies under way as one may")
         })
     }
-}
-
-pub(crate) struct Room<'a>(SemaphorePermit<'a>);
-
-impl Room<'_> {
-    /// For a body in chunks, once its length is known.
-    pub fn shrink_to(&mut self, length: u64) {
-        drop(self.0.split(self.0.num_permits().saturating_sub(kept_kib(length) as usize)));
-    }
-}
-
-fn kept_kib(length: u64) -> u32 {
-    (length.min(IN_MEMORY as u64) >> 10) as u32
 }

@@ -1,10 +1,8 @@
-//! Sharing out connections. One session may have most of them, but never the last.
+//! Sharing out connections and files. One session may have most of them, but never the last.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, LazyLock};
-
-use rustix::process::{Resource, getrlimit};
 
 /// Any session may have so many.
 const FEW: usize = 16;
@@ -32,14 +30,6 @@ impl Drop for Seat {
             seats.0.fetch_sub(1, Relaxed);
         }
     }
-}
-
-/// To clients, and as many again to origins. The rest of the descriptors is for the record and for bodies.
-pub fn affordable_connections() -> usize {
-    static MOST: LazyLock<usize> = LazyLock::new(|| {
-        getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize / 5 * 2)
-    });
-    *MOST
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Sharing out the processor. However many requests a session has, another waits for only a few of them.
 
+use std::io;
 use std::num::NonZero;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,7 +11,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Mutex, Semaphore};
 use tokio::task::{spawn_blocking, yield_now};
 
-use crate::runtime::LARGE;
+use crate::runtime::{LARGE, on_own_thread};
 
 /// Work that takes longer on the event loop makes the session's next wait for its turn.
 const BRIEF: Duration = Duration::from_micros(250);
@@ -18,24 +19,38 @@ const BRIEF: Duration = Duration::from_micros(250);
 /// For each session. On few cores there are still enough that two long uploads do not hold up its third.
 static THREADS: LazyLock<usize> = LazyLock::new(|| available_parallelism().map_or(1, NonZero::get).max(3));
 
+/// For each session, and apart from its other threads, so that no body waits to be read while one is inspected.
+const DISK_THREADS: usize = 2;
+
 pub(crate) struct Turns {
     threads: Arc<Semaphore>,
+    disk_threads: Arc<Semaphore>,
     was_slow: AtomicBool,
     queue: Mutex<()>,
 }
 
 impl Default for Turns {
     fn default() -> Self {
-        Self { threads: Semaphore::new(*THREADS).into(), was_slow: false.into(), queue: Mutex::default() }
+        Self {
+            threads: Semaphore::new(*THREADS).into(),
+            disk_threads: Semaphore::new(DISK_THREADS).into(),
+            was_slow: false.into(),
+            queue: Mutex::default(),
+        }
     }
 }
 
 impl Turns {
-    /// On this thread. After slow work, the session has one turn each time round the event loop.
+    /// Of all in the session that wait here, one goes on each time round the event loop.
+    pub(super) async fn wait(&self) {
+        let _first = self.queue.lock().await;
+        yield_now().await;
+    }
+
+    /// On this thread. After slow work, it waits for the session's turn.
     pub async fn here<T>(&self, work: impl FnOnce() -> T) -> T {
         if self.was_slow.load(Relaxed) {
-            let _first = Box::pin(self.queue.lock()).await;
-            yield_now().await;
+            Box::pin(self.wait()).await;
         }
         let (start, done) = (Instant::now(), work());
         self.was_slow.store(start.elapsed() > BRIEF, Relaxed);
@@ -55,6 +70,17 @@ impl Turns {
     pub async fn apart<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
         let thread = Box::pin(self.threads.clone().acquire_owned()).await.ok()?;
         spawn_blocking(move || (work(), thread).0).await.ok()
+    }
+
+    /// The same for a piece of a file. The event loop goes round before each, so that the work on the pieces
+    /// of many bodies cannot keep it from hearing other sessions.
+    pub async fn at_disk<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        let thread = self.disk_threads.clone().acquire_owned().await.map_err(io::Error::other)?;
+        yield_now().await;
+        on_own_thread(move || (work(), thread).0).await
     }
 }
 

@@ -94,7 +94,11 @@ impl Gate {
                 subject.exhibit =
                     self.keeper(&in_force.0, &caller.session).map(|keeper| keeper.request(&intent));
                 if let Ok(screened) = self.send(in_force, &caller.session, &subject, &intent).await {
-                    screened.relay().await.map(|answer| crate::payload::discard(answer.into_body())).ok();
+                    screened
+                        .relay()
+                        .await
+                        .map(|answer| crate::payload::discard(answer.into_body(), &caller.session.share))
+                        .ok();
                 }
                 denial
             }

@@ -15,7 +15,7 @@ use super::{Recorder, Subject};
 use crate::decide::{Context, Decision, kind_of};
 use crate::leads::Mentions;
 use crate::signals::Line;
-use crate::{Denial, Obstacle};
+use crate::{Denial, LiveSession, Obstacle};
 
 /// Proof that an allowed request is on the record: the resolver asks for it. Its outcome is written
 /// exactly once, however the request ends.
@@ -27,8 +27,8 @@ pub(crate) struct Recorded {
     started: Instant,
     is_finished: bool,
     pub outcome: Outcome,
-    /// While the request has a connection to itself.
-    pub seat: Option<crate::Seat>,
+    /// For the connection that its answer comes on.
+    pub seat: Option<Arc<crate::Seat>>,
     pub sequel: crate::evidence::Sequel,
 }
 
@@ -167,6 +167,10 @@ impl Recorded {
 
     pub fn target(&self) -> &Target {
         &self.target
+    }
+
+    pub fn session(&self) -> Option<&LiveSession> {
+        self.subject.session.as_deref()
     }
 
     pub fn witness(&self) -> Witness {

@@ -21,6 +21,7 @@ use super::scrub::Scrubber;
 use super::settling::Settling;
 use super::source::{LateTrailers, Source};
 use super::watch::Watch;
+use crate::fairness::Ration;
 use crate::record::Recorded;
 use crate::sequence::Reading;
 use crate::{BodyError, Category, Denial, LiveSession};
@@ -63,6 +64,7 @@ pub(crate) struct Streamed {
     /// Wait here while the last held bytes go out.
     trailers: Option<HeaderMap>,
     is_ended: bool,
+    ration: Ration,
 }
 
 impl Reply {
@@ -107,6 +109,10 @@ impl Body for Reply {
             Kind::Settling(settling) => settling.poll(cx),
             Kind::Whole(bytes) => Poll::Ready(bytes.take().map(Frame::data).map(Ok)),
             Kind::Streamed(streamed) => {
+                // Not further in, where the scrubber would take the wait for a pause of the origin's.
+                if let Some(session) = streamed.recorded.session() {
+                    ready!(streamed.ration.poll(&session.share.turns, cx));
+                }
                 let next = streamed
                     .ready
                     .pop_front()
@@ -154,6 +160,7 @@ impl Streamed {
             ready: VecDeque::new(),
             trailers: None,
             is_ended: false,
+            ration: Ration::default(),
         }
     }
 
@@ -255,6 +262,7 @@ impl Streamed {
             uploads.push(data);
         }
         self.recorded.outcome.response_bytes += data.len() as u64;
+        self.ration.spend(data.len());
         Ok(())
     }
 

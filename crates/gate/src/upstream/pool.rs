@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use exeat_policy::{Origin, Way};
@@ -10,6 +10,7 @@ use hyper::client::conn::{http1, http2};
 use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::fairness::{Seat, descriptors};
 use crate::payload::Outgoing;
 use crate::permit::Permit;
 
@@ -35,8 +36,8 @@ type Key = (Origin, bool, Way, u32);
 struct Connection {
     sender: Sender,
     address: IpAddr,
-    /// For HTTP/2: the pool holds one reference, and each open stream another.
-    streams: Option<Arc<()>>,
+    /// For HTTP/2: the pool holds one reference, and each open stream another. Inside is the seat that they share.
+    streams: Option<Arc<Mutex<Weak<Seat>>>>,
     last_used: Instant,
 }
 
@@ -109,7 +110,7 @@ impl Pool {
 
     fn keep(&self, key: Key, connection: Connection) {
         let mut kept = self.0.lock();
-        if kept.count < MAX_KEPT {
+        if kept.count < MAX_KEPT.min(descriptors::for_kept_connections()) {
             kept.count += 1;
             kept.by_origin.entry(key).or_default().push(connection);
         }
@@ -141,6 +142,16 @@ impl Lease {
 
     pub(super) fn sender(&mut self) -> &mut Sender {
         &mut self.connection.sender
+    }
+
+    /// However many streams a connection has, it keeps the seat of only one.
+    pub fn share_seat(&self, seat: Seat) -> Arc<Seat> {
+        let Some(mut shared) = self.connection.streams.as_ref().map(|shared| shared.lock()) else {
+            return seat.into();
+        };
+        let seat = shared.upgrade().unwrap_or_else(|| seat.into());
+        *shared = Arc::downgrade(&seat);
+        seat
     }
 
     /// Once the response has been read to its end.
