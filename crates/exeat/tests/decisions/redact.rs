@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::content::SECRET;
-use crate::home::json_lines;
+use crate::home::{Ran, json_lines};
 use crate::scan::home;
 
 #[test]
@@ -39,4 +39,14 @@ fn nothing_is_printed_unless_all_of_it_is_clean() {
         ran.status == Some(1) && ran.stdout.is_empty() && ran.stderr.contains("too many layers"),
         "{ran:?}"
     );
+}
+
+#[test]
+fn a_file_of_over_a_gibibyte_is_refused() {
+    let home = home();
+    let path = home.write("input", "");
+    std::fs::File::create(&path).unwrap().set_len((1 << 30) + 1).unwrap();
+    let input = std::fs::File::open(path).unwrap();
+    Ran::of(home.command(&["redact"]).stdin(input.try_clone().unwrap())).fails(&["larger than 1 GiB"]);
+    assert_eq!(std::io::Seek::stream_position(&mut &input).unwrap(), 0);
 }

@@ -22,6 +22,7 @@ mod holding;
 mod identity;
 mod keys;
 mod learning;
+mod limits;
 mod links;
 mod meter;
 mod model;

@@ -49,6 +49,16 @@ pub fn inspect(inspector: &Inspector, outbound: &Outbound, pace: Pace, tally: &m
     as_prompt.unwrap_or_else(|| Due::Redact(scan(inspector, outbound, pace, tally)))
 }
 
+/// What a body asks of a provider could stand anywhere in it. A plain upload asks nothing.
+pub fn check_prompt_length(path: &str, length: u64) -> Result<(), Denial> {
+    if length <= MAX_REDACTED || model::hosted::is_upload(path) {
+        return Ok(());
+    }
+    let reason =
+        format!("a request to a model provider is read whole, and this one has over {MAX_REDACTED} bytes");
+    Err(Denial::new(Category::RequestTooLarge, reason))
+}
+
 /// `None` for a body that is no prompt, such as an upload.
 fn to_model(
     inspector: &Inspector,
@@ -59,12 +69,8 @@ fn to_model(
 ) -> Option<Due> {
     let path = path_and_query.path();
     if payload.len() > MAX_REDACTED {
-        // What it asks of the provider could stand anywhere in it. A plain upload asks nothing.
-        if !model::hosted::is_upload(path) {
-            let reason = format!(
-                "a request to a model provider is read whole, and this one has over {MAX_REDACTED} bytes"
-            );
-            tally.refuse(Denial::new(Category::RequestTooLarge, reason));
+        if let Err(denial) = check_prompt_length(path, payload.len()) {
+            tally.refuse(denial);
         }
         return None;
     }

@@ -10,7 +10,7 @@ mod tally;
 
 use std::sync::Arc;
 
-pub(crate) use body::{decoded, place as body_place};
+pub(crate) use body::{check_prompt_length, decoded, place as body_place};
 use bytes::Bytes;
 use exeat_audit::Found;
 use exeat_inspect::{

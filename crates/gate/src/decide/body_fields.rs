@@ -50,12 +50,6 @@ pub fn of_request(
     if payload.is_empty() || is_file(method, outbound) {
         return Ok(Default::default());
     }
-    let too_large = || {
-        Denial::new(
-            Category::RequestTooLarge,
-            format!("this service takes bodies of up to {MAX_BYTES} bytes"),
-        )
-    };
     let unreadable =
         |why| Denial::new(Category::InvalidRequest, format!("the body's fields cannot be checked: {why}"));
     let body = content::decoded(headers, payload.bytes(MAX_BYTES).ok_or_else(too_large)?, MAX_INFLATED)
@@ -73,6 +67,15 @@ pub fn of_request(
         return Err(unreadable("`Content-Type` does not say that it is JSON"));
     }
     Ok((body, fields))
+}
+
+/// For a body that has not come yet. Only its start can tell whether that of a PUT is a file.
+pub fn check_declared(method: &Method, length: u64) -> Result<(), Denial> {
+    if method != Method::PUT && length > MAX_BYTES { Err(too_large()) } else { Ok(()) }
+}
+
+fn too_large() -> Denial {
+    Denial::new(Category::RequestTooLarge, format!("this service takes bodies of up to {MAX_BYTES} bytes"))
 }
 
 /// No server looks for fields in a PUT that is not called a form and cannot be a JSON object.

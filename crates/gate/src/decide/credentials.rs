@@ -148,8 +148,11 @@ fn query(names: KeyNames<'_>, outbound: &mut Outbound) -> Result<(), Denial> {
 
 /// Only for the services that the catalog says take a key there.
 fn body(names: KeyNames<'_>, method: &Method, outbound: &mut Outbound) -> Result<(), Denial> {
-    if !names.has_body_fields() || outbound.payload.is_pending() {
+    if !names.has_body_fields() {
         return Ok(());
+    }
+    if outbound.payload.is_pending() {
+        return body_fields::check_declared(method, outbound.payload.len());
     }
     let (body, fields) = body_fields::of_request(method, outbound, |name| names.is_body_field(name))?;
     if let Some(rest) = without_placeholders(names, "body field", &body, &fields)? {

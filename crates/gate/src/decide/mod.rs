@@ -161,6 +161,9 @@ fn clear<'a>(
     mut leave: destination::Leave<'a>,
 ) -> Result<Cleared<'a>, Denial> {
     check_length(intent.payload.len(), &context.policy.limits)?;
+    if intent.payload.is_pending() && leave.route.is_model() && !leave.route.is_open_web() {
+        crate::content::check_prompt_length(intent.target.path(), intent.payload.len())?;
+    }
     let mut outbound = Outbound {
         headers: headers::outbound(intent, leave.route)?,
         path_and_query: intent.target.path_and_query().clone(),

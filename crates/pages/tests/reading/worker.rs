@@ -18,6 +18,7 @@ use crate::{PATIENCE, block_on, document, read};
 tests![
     the_filter_refuses_sockets_files_and_programs,
     a_worker_drops_descriptors_and_is_filtered_before_it_reads,
+    a_document_of_over_256_mebibytes_starts_no_worker,
     a_memory_hog_is_too_large,
     a_flood_of_output_is_too_large,
     a_slow_document_ends_at_the_deadline,
@@ -87,6 +88,17 @@ fn a_worker_drops_descriptors_and_is_filtered_before_it_reads() {
     assert!(worker.try_wait().unwrap().is_none());
     worker.kill().unwrap();
     worker.wait().unwrap();
+}
+
+fn a_document_of_over_256_mebibytes_starts_no_worker() {
+    let read = |length| {
+        let mut bytes = vec![0; length];
+        bytes.iter_mut().zip(b"%PDF-").for_each(|(byte, mark)| *byte = *mark);
+        let document = exeat_pages::Document { bytes: bytes.into(), ..document("", "") };
+        block_on(Worker { program: Some("/nonexistent".into()) }.read(document, PATIENCE))
+    };
+    assert!(matches!(read(256 << 20), Err(Error::Unavailable(_))));
+    assert_eq!(read((256 << 20) + 1), Err(Error::TooLarge));
 }
 
 /// The standard has every open formatting element made again in each paragraph.
