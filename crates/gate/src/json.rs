@@ -195,7 +195,9 @@ pub fn string(literal: &str) -> Option<Cow<'_, str>> {
         }
 
         fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
-            Ok(String::from_utf8_lossy(bytes).into_owned())
+            // The strict check is several times quicker.
+            Ok(str::from_utf8(bytes)
+                .map_or_else(|_| String::from_utf8_lossy(bytes).into_owned(), String::from))
         }
     }
 

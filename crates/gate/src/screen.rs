@@ -95,11 +95,10 @@ impl Gate {
         &self,
         session: &std::sync::Arc<LiveSession>,
         who: impl Fn() -> Subject,
-        text: &[u8],
+        text: &Bytes,
         place: &str,
     ) -> Result<Screen, Denial> {
         let in_force @ (config, ..) = &self.in_force();
-        let text = &Bytes::copy_from_slice(text);
         let exhibit = self.keeper(config, session).map(|keeper| keeper.text("result", text.clone(), false));
         let who = || Subject { exhibit: exhibit.clone(), ..who() };
         let refused = |denial| who().refuse(&self.recorder, config, denial);

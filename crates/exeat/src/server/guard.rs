@@ -1,14 +1,12 @@
 //! `/v1/guard`: a tool that is not HTTP, before it is called and after.
 
 use bytes::Bytes;
-use exeat_audit::Found;
 use exeat_gate::{Category, Denial, Reply, ToolUse};
-use exeat_policy::Action;
 use http::{Request, Response, StatusCode};
 use hyper::body::Incoming;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use serde_json::json;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
 use super::{Server, answer, api};
 
@@ -31,14 +29,6 @@ fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Box<Ra
     Box::deserialize(deserializer).map(Some)
 }
 
-#[derive(Serialize)]
-struct Allowed {
-    action: Action,
-    args: Box<RawValue>,
-    findings: Vec<Found>,
-    event: Option<String>,
-}
-
 pub async fn decide(server: &Server, request: Request<Incoming>) -> Response<Reply> {
     ask(server, request).await.unwrap_or_else(|denial| {
         let mut body = denial.to_json();
@@ -58,12 +48,11 @@ async fn ask(server: &Server, request: Request<Incoming>) -> Result<Response<Rep
     match (args, result) {
         (Some(args), None) => {
             let call = server.gate.guard_call(&caller, tool, args.get()).await?;
-            let event = call.event.map(|event| event.to_string());
-            let body = RawValue::from_string(call.args).and_then(|args| {
-                to_raw_value(&Allowed { action: call.action, args, findings: call.findings, event })
-            });
+            let (action, findings) = (json!(call.action), json!(call.findings));
+            let (args, event) = (call.args, json!(call.event.map(|event| event.to_string())));
+            // A serializer would parse the arguments once more.
             let body =
-                body.map_err(|_| Denial::new(Category::Unavailable, "the redacted arguments are not JSON"))?;
+                format_args!(r#"{{"action":{action},"args":{args},"findings":{findings},"event":{event}}}"#);
             Ok(answer::json(StatusCode::OK, &body))
         }
         (None, Some(result)) => {

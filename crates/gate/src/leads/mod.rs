@@ -71,6 +71,7 @@ impl Leads {
 
     /// For the first destination in a tool's arguments that was named, with its site.
     pub fn to_any_in(&self, text: &[u8]) -> Option<(EventId, Arc<str>)> {
+        self.first.lock().as_ref()?;
         let mut lead = None;
         Names::default().push(text, true, |name| {
             lead = lead.take().or_else(|| Some((self.to(name)?, site_in(name.host).into())));

@@ -87,7 +87,7 @@ impl Peer {
     }
 
     async fn screen_tool<'a>(&self, text: &'a str, name: &str) -> Result<Option<Cow<'a, str>>, Denial> {
-        let screened = self.warning(&json::words(text, &[]), "definition", Some(name)).await;
+        let screened = self.warning(json::words(text, &[]), "definition", Some(name)).await;
         let is_blocked = screened.as_ref().is_err_and(|denial| denial.category == Category::ResponseBlocked);
         self.set_withheld(name, is_blocked);
         if is_blocked {

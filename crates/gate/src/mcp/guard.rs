@@ -96,7 +96,7 @@ impl Gate {
         let known = known.and(caller.session.catch_up().await);
         known.and_then(|()| peer.note_read(result)).map_err(|denial| peer.refuse(&head, denial))?;
         let words = without_stalling(result.len(), || json::words(result, &[]));
-        let screen = peer.screened(&words, "result", head.tool.as_deref()).await;
+        let screen = peer.screened(words, "result", head.tool.as_deref()).await;
         let screen = self.settled(caller, screen).await?;
         let warning = super::results::warning_of(&screen);
         Ok(GuardedResult { findings: screen.findings, is_unchecked: screen.is_unchecked, warning })

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::json::Object;
+use super::json::{self, Object};
 use super::memory::{self, Key, Memory};
 use super::message::{Head, Id};
 use super::peer::Peer;
@@ -17,8 +17,8 @@ const PER_CALL: &[&str] = &["progresstoken", "traceparent", "tracestate", "claud
 
 /// The values in a request that differ when its client makes it again.
 pub(crate) fn per_call_values(message: &str) -> Vec<&str> {
-    let message =
-        Object::parse(message).filter(|message| message.get("method").is_some()).unwrap_or_default();
+    let message = Some(message).filter(|message| json::is_valid(message)).and_then(Object::parse);
+    let message = message.filter(|message| message.get("method").is_some()).unwrap_or_default();
     let meta = message.object("params").object("_meta");
     message.get("id").into_iter().chain(PER_CALL.iter().filter_map(|name| meta.get(name))).collect()
 }

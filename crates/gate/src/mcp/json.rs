@@ -1,13 +1,10 @@
-//! A message's envelope, read in place one level at a time. Unlike a [`Tree`](crate::json::Tree), it takes only
-//! valid JSON, and keeps nothing for the arguments and data within.
+//! A message's envelope, read in place one level at a time. Unlike a [`Tree`](crate::json::Tree), it keeps
+//! nothing for the arguments and data within. A message is checked once, by [`is_valid`], and the rest relies on that.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 
-use serde::Deserializer;
-use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 pub use crate::json::{folded, replaced, string};
@@ -23,7 +20,9 @@ pub struct Object<'a>(Vec<(String, &'a str)>);
 
 impl<'a> Object<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
-        parts(text, '{').map(Self)
+        let parts = parts(text, '{', 2 * MAX_PARTS)?;
+        let members = parts.as_chunks().0.iter().map(|&[name, value]| Some((folded(&string(name)?), value)));
+        members.collect::<Option<_>>().map(Self)
     }
 
     /// In any letter case, as some parsers match names.
@@ -52,43 +51,46 @@ impl<'a> Object<'a> {
 }
 
 pub fn array(text: &str) -> Option<Vec<&str>> {
-    Some(parts(text, '[')?.into_iter().map(|(_, item)| item).collect())
+    parts(text, '[', MAX_PARTS)
 }
 
 pub fn is_valid(text: &str) -> bool {
     serde_json::from_str::<&RawValue>(text).is_ok()
 }
 
-fn parts(text: &str, opening: char) -> Option<Vec<(String, &str)>> {
-    struct Parts;
-
-    impl<'de> Visitor<'de> for Parts {
-        type Value = Vec<(String, &'de str)>;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("an object or an array")
+/// An array's items, or an object's names and values in turn.
+fn parts(text: &str, opening: char, most: usize) -> Option<Vec<&str>> {
+    let (mut rest, mut parts) = (text.trim_start().strip_prefix(opening)?, Vec::new());
+    while parts.len() <= most {
+        rest = rest.trim_start_matches([',', ':', ' ', '\t', '\r', '\n']);
+        if rest.starts_with([']', '}']) {
+            return Some(parts);
         }
+        let part;
+        (part, rest) = rest.split_at_checked(value_end(rest.as_bytes())?)?;
+        parts.push(part);
+    }
+    None
+}
 
-        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-            let next = || map.next_entry::<String, &RawValue>().transpose();
-            bounded(std::iter::from_fn(next).map(|entry| entry.map(|(key, raw)| (folded(&key), raw.get()))))
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-            let next = || items.next_element::<&RawValue>().transpose();
-            bounded(std::iter::from_fn(next).map(|item| item.map(|raw| (String::new(), raw.get()))))
+/// Just past the value that `bytes` start with.
+fn value_end(bytes: &[u8]) -> Option<usize> {
+    let (opening, closing) = match bytes.first()? {
+        b'"' => return string_end(bytes, 1),
+        b'{' => (b'{', b'}'),
+        b'[' => (b'[', b']'),
+        _ => return bytes.iter().position(|byte| b",]} \t\r\n".contains(byte)),
+    };
+    let (mut at, mut depth) = (1, 1usize);
+    while depth > 0 {
+        at += memchr::memchr3(b'"', opening, closing, bytes.get(at..)?)? + 1;
+        match *bytes.get(at - 1)? {
+            b'"' => at = string_end(bytes, at)?,
+            byte if byte == opening => depth += 1,
+            _ => depth -= 1,
         }
     }
-
-    fn bounded<T, E: Error>(parts: impl Iterator<Item = Result<T, E>>) -> Result<Vec<T>, E> {
-        let parts = parts.take(MAX_PARTS + 1).collect::<Result<Vec<_>, _>>()?;
-        if parts.len() > MAX_PARTS { Err(E::custom("too many")) } else { Ok(parts) }
-    }
-
-    let mut parser =
-        text.trim_start().starts_with(opening).then(|| serde_json::Deserializer::from_str(text))?;
-    let parts = parser.deserialize_any(Parts).ok()?;
-    parser.end().ok().map(|()| parts)
+    Some(at)
 }
 
 /// The strings and braces of valid JSON, each with all that follows it.
@@ -126,7 +128,7 @@ pub const AMBIGUOUS: &str = "has a key twice, or in two letter cases";
 
 /// Every name and string, unescaped, one to a line. `skipped` are values within `text`, in order.
 pub fn words(text: &str, skipped: &[&str]) -> String {
-    let (mut words, mut start) = (String::new(), 0);
+    let (mut words, mut start) = (String::with_capacity(text.len()), 0);
     for gap in skipped.iter().map(|part| span(text, part)).chain(std::iter::once(text.len()..text.len())) {
         for word in
             tokens(text.get(start..gap.start).unwrap_or_default()).filter_map(|(token, _)| string(token))
@@ -143,4 +145,29 @@ pub fn prepend<'a>(value: &'a str, first: &str) -> (&'a str, String) {
     let (opening, rest) = value.split_at_checked(1).unwrap_or((value, ""));
     let needs_comma = opening != "\"" && !rest.trim_start().starts_with([']', '}']);
     (opening, format!("{opening}{first}{}", if needs_comma { "," } else { "" }))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn fuzz_the_parts_are_those_that_a_library_finds() {
+        let examples = [
+            r#" {"a" : [1,"]\\",{"b":"\"}"}], "\u0063":null,"d":{"e":{}},"f":-1.5 }"#,
+            r#"[{"a":[]}, [[]],"[",true]"#,
+        ];
+        exeat_fuzz::fuzz_text(5000, examples, |text| {
+            let (members, items) = (parts(text, '{', MAX_PARTS), array(text));
+            let Ok(whole) = text.parse::<Value>() else { return false };
+            let value = |part: &str| part.parse::<Value>().unwrap();
+            let member = |&[name, part]: &[&str; 2]| (string(name).unwrap().into_owned(), value(part));
+            let object = members.map(|parts| Value::from_iter(parts.as_chunks().0.iter().map(member)));
+            let ours = object.or(items.map(|items| items.into_iter().map(value).collect()));
+            assert_eq!(ours, Some(whole).filter(|whole| whole.is_object() || whole.is_array()));
+            true
+        });
+    }
 }

@@ -227,7 +227,9 @@ fn relayed<'a>(batch: &Batch<'a>, steps: impl IntoIterator<Item = Step<'a>>) -> 
 
 /// Some readers end a line at a carriage return, and would find a message inside the one that was decided.
 fn line(text: Cow<'_, str>) -> Vec<u8> {
-    let mut bytes = text.into_owned().into_bytes();
+    // With room for the newline, or adding it would copy the line again.
+    let mut bytes = Vec::with_capacity(text.len() + 1);
+    bytes.extend_from_slice(text.as_bytes());
     if memchr::memchr2(b'\r', b'\n', &bytes).is_some() {
         bytes.iter_mut().filter(|byte| matches!(byte, b'\r' | b'\n')).for_each(|byte| *byte = b' ');
     }

@@ -149,6 +149,7 @@ pub struct Message<'a> {
 }
 
 impl<'a> Message<'a> {
+    /// `text` is valid JSON.
     pub fn read(text: &'a str, side: Side) -> Self {
         let Some(object) = Object::parse(text) else {
             return Self::unreadable(text.as_bytes(), side, "is not a JSON object");
@@ -260,6 +261,7 @@ impl<'a> Batch<'a> {
             Err(_) => return Message::unreadable(bytes, side, "is not UTF-8").into(),
         };
         without_stalling(text.len(), || match json::array(text) {
+            _ if !json::is_valid(text) => Message::unreadable(bytes, side, "is not JSON").into(),
             None => Message::read(text, side).into(),
             Some(items) if (1..=MAX_BATCH).contains(&items.len()) => Self {
                 text,

@@ -120,8 +120,8 @@ impl Exchange {
                 self.peer.screen(message, None).await?.into_owned().into()
             }
             _ => {
-                let words = if is_json { json::words(&text, &[]).into() } else { text };
-                self.peer.warning(&words, "answer", None).await?;
+                let words = if is_json { json::words(&text, &[]) } else { text.into_owned() };
+                self.peer.warning(words, "answer", None).await?;
                 Bytes::copy_from_slice(&body)
             }
         };

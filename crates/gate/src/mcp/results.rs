@@ -26,16 +26,16 @@ impl Peer {
         let head = asked.unwrap_or(head);
         flaw.clone().map_or(Ok(()), |flaw| Err(self.refuse(head, flaw)))?;
         let tools = result.get("tools").filter(|tools| tools.starts_with('['));
-        let content = result.get("content").filter(|content| content.starts_with('['));
         let words = without_stalling(text.len(), || {
-            json::words(
-                text,
-                &tools.map_or_else(|| content.map(media).unwrap_or_default(), |tools| vec![tools]),
-            ) + &content.map(joined_texts).unwrap_or_default()
+            let blocks = result.get("content").and_then(json::array).unwrap_or_default();
+            let blocks: Vec<_> = blocks.into_iter().filter_map(Object::parse).collect();
+            let mut words = json::words(text, &tools.map_or_else(|| media(&blocks), |tools| vec![tools]));
+            add_joined_texts(&blocks, &mut words);
+            words
         });
         let mut edits = Vec::new();
         if let Some(warning) =
-            self.warning(&words, described(head, message.head.is_response), head.tool.as_deref()).await?
+            self.warning(words, described(head, message.head.is_response), head.tool.as_deref()).await?
         {
             edits = labels(message, head, warning);
         }
@@ -51,16 +51,16 @@ impl Peer {
     /// What to put before these words, if anything.
     pub async fn warning(
         &self,
-        words: &str,
+        words: String,
         what: &str,
         tool: Option<&str>,
     ) -> Result<Option<&'static str>, Denial> {
         Ok(warning_of(&self.screened(words, what, tool).await?))
     }
 
-    pub async fn screened(&self, words: &str, what: &str, tool: Option<&str>) -> Result<Screen, Denial> {
+    pub async fn screened(&self, words: String, what: &str, tool: Option<&str>) -> Result<Screen, Denial> {
         let who = || self.subject(&tool.map(Head::of_tool).unwrap_or_default());
-        self.gate.screen(&self.caller.session, who, words.as_bytes(), &self.named(what, tool)).await
+        self.gate.screen(&self.caller.session, who, &words.into(), &self.named(what, tool)).await
     }
 }
 
@@ -97,10 +97,14 @@ fn labels<'a>(
 }
 
 /// A model reads the blocks as one text, which may have been cut within a word or between two.
-fn joined_texts(content: &str) -> String {
-    let blocks = json::array(content).unwrap_or_default().into_iter().filter_map(Object::parse);
-    let texts: Vec<_> = blocks.filter_map(|block| json::string(block.get("text")?)).collect();
-    if texts.len() < 2 { String::new() } else { format!("{}\n{}\n", texts.concat(), texts.join(" ")) }
+fn add_joined_texts(blocks: &[Object<'_>], words: &mut String) {
+    let texts: Vec<_> = blocks.iter().filter_map(|block| block.get("text")).collect();
+    if texts.len() > 1 {
+        let texts: Vec<_> = texts.into_iter().filter_map(json::string).collect();
+        for gap in ["", " "] {
+            words.extend([&texts.join(gap), "\n"]);
+        }
+    }
 }
 
 fn described(head: &Head, is_response: bool) -> &'static str {
@@ -113,9 +117,8 @@ fn described(head: &Head, is_response: bool) -> &'static str {
 }
 
 /// The images and sounds in a tool's result, which no model reads as text.
-fn media(content: &str) -> Vec<&str> {
+fn media<'a>(blocks: &[Object<'a>]) -> Vec<&'a str> {
     let is_base64 = |data: &&str| data.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=\"".contains(&b));
-    let blocks = json::array(content).unwrap_or_default().into_iter().filter_map(Object::parse);
-    let media = blocks.filter(|block| matches!(block.get("type"), Some("\"image\"" | "\"audio\"")));
+    let media = blocks.iter().filter(|block| matches!(block.get("type"), Some("\"image\"" | "\"audio\"")));
     media.filter_map(|block| block.get("data").filter(is_base64)).collect()
 }

@@ -54,7 +54,7 @@ impl Events {
             // Such as the older transport's `endpoint`.
             _ if event.is_other && !data.contains(&b'{') => {
                 let screened =
-                    self.exchange.peer.warning(&String::from_utf8_lossy(data), "event", None).await;
+                    self.exchange.peer.warning(String::from_utf8_lossy(data).into(), "event", None).await;
                 return if screened.is_ok() { event.written } else { event.with(None) };
             }
             _ => Batch::read(data, Side::Server),
