@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use crate::Cause;
 use crate::holds::Ticket;
 
-/// JSON-RPC leaves this range to servers.
-const JSON_RPC_CODE: i32 = -32001;
+/// Outside the range that JSON-RPC and MCP reserve, where clients take -32001 for their own timeout.
+const JSON_RPC_CODE: i32 = -31000;
 
 macro_rules! categories {
     ($($variant:ident $name:literal,)*) => {

@@ -151,6 +151,7 @@ async fn a_servers_own_token_goes_back_to_it_unless_it_is_registered() {
     for (id, issued, returned, token, passes) in [
         (1, "nextCursor", "cursor", jwt("q7Lm2Xv9Rp4TzK8wYb3NcD6fHj1GsA5eUo0iVx7MnQk"), true),
         (3, "requestState", "requestState", jwt("Zt4Bn8Kc1Wq6Ye3Hs9Lp2Vd7Fg5Jm0XaRu8Ci4ToNwE"), true),
+        (7, "taskId", "taskId", jwt("Hs9Lp2Vd7Fg5Jm0XaRu8Ci4ToNwEZt4Bn8Kc1Wq6Ye3"), true),
         (5, "nextCursor", "cursor", SECRET.into(), false),
     ] {
         let next = json!({"id": id + 1, "method": "resources/list", "params": {returned: token}});
@@ -213,4 +214,44 @@ async fn a_batch_and_a_name_pass_at_their_limits_and_are_refused_past_them() {
         assert!(onward.is_null() && back["error"].is_object(), "{back}");
         assert_eq!(client(&link, at.clone()).await[0], at);
     }
+}
+
+#[tokio::test]
+async fn errors_have_json_rpcs_codes_and_a_notification_gets_none() {
+    let (link, _folder) = link();
+    let leak = json!({"id": 1, "method": "ping", "params": {"a": SECRET}}).to_string();
+    for (line, code) in [
+        (r#"{"id":1,"method":"ping","params":{"a":tru}}"#, Some(-32700)),
+        (r#"[{"id":1,"method":"ping"},]"#, Some(-32700)),
+        ("1", Some(-32600)),
+        (r#"{"method":1}"#, Some(-32600)),
+        (r#"{"id":null,"method":"ping"}"#, Some(-32600)),
+        (&leak, Some(-31000)),
+        (r#"{"method":"notifications/progress","params":{"a":1,"a":2}}"#, None),
+    ] {
+        let [onward, back] = parsed(link.from_client(line.as_bytes()).await);
+        assert_eq!((onward, back.is_null()), (Value::Null, code.is_none()), "{line}");
+        assert_eq!(back["error"]["code"].as_i64(), code, "{line}");
+    }
+}
+
+#[tokio::test]
+async fn each_side_may_have_ten_thousand_requests_unanswered() {
+    let ping = |id: u32| json!({"jsonrpc": "2.0", "id": id, "method": "ping"});
+    let (link, _folder) = link();
+    for is_client in [true, false] {
+        let say = async |is_client, message| match is_client {
+            true => client(&link, message).await,
+            false => server(&link, message).await,
+        };
+        for batch in 0..100 {
+            let pings = (0..100).map(|number| ping(batch * 100 + number)).collect();
+            assert!(say(is_client, pings).await[1].is_null());
+        }
+        let [onward, back] = say(is_client, ping(10_000)).await;
+        assert!(onward.is_null() && back["id"] == 10_000 && back["error"].is_object(), "{back}");
+        say(!is_client, json!({"jsonrpc": "2.0", "id": 0, "result": {}})).await;
+        assert_eq!(say(is_client, ping(10_000)).await[0], ping(10_000));
+    }
+    assert_eq!(link.close("done").len(), 10_000);
 }

@@ -27,7 +27,7 @@ pub enum Step {
 
 pub struct Request {
     pub id: Value,
-    names_version: bool,
+    is_without_handshake: bool,
 }
 
 pub fn step(message: &Value) -> Step {
@@ -44,18 +44,14 @@ pub fn step(message: &Value) -> Step {
         (id, _) => return Step::Answer(error(&id.into(), INVALID_REQUEST, "this is not a JSON-RPC request")),
     };
 
-    let version = text("/params/_meta/io.modelcontextprotocol~1protocolVersion");
-    let supported = [&[WITHOUT_HANDSHAKE][..], &WITH_HANDSHAKE].concat();
-    if version.is_some_and(|version| !supported.contains(&version)) {
-        let error = json!({
-            "code": UNSUPPORTED_VERSION,
-            "message": "this version of the protocol is not supported",
-            "data": {"supported": supported, "requested": version},
-        });
-        return Step::Answer(json!({"jsonrpc": "2.0", "id": id, "error": error}));
+    if text("/jsonrpc") != Some("2.0") {
+        return Step::Answer(error(&id, INVALID_REQUEST, "`jsonrpc` must be \"2.0\""));
     }
-
-    let request = Request { id, names_version: version.is_some() || method == "server/discover" };
+    let request = match Request::read(id, method, message) {
+        Ok(request) => request,
+        Err(refusal) => return Step::Answer(refusal),
+    };
+    let given = |pointer| message.pointer(pointer).filter(|value| !value.is_null());
     let capabilities = json!({"tools": {}});
     Step::Answer(match method {
         "initialize" => {
@@ -66,10 +62,16 @@ pub fn step(message: &Value) -> Step {
             )
         }
         "server/discover" => {
-            request.lasting(json!({"supportedVersions": supported, "capabilities": capabilities}))
+            request.lasting(json!({"supportedVersions": supported(), "capabilities": capabilities}))
         }
-        "ping" => request.answer(json!({})),
+        "ping" if !request.is_without_handshake => request.answer(json!({})),
+        "tools/list" if given("/params/cursor").is_some() => {
+            error(&request.id, INVALID_PARAMS, "this server gives out no cursor")
+        }
         "tools/list" => request.lasting(json!({"tools": [fetch::definition()]})),
+        "tools/call" if given("/params/arguments").is_some_and(|arguments| !arguments.is_object()) => {
+            error(&request.id, INVALID_PARAMS, "`arguments` must be an object")
+        }
         "tools/call" if text("/params/name") == Some(fetch::NAME) => {
             return Step::Fetch { request, arguments: value("/params/arguments").unwrap_or_default() };
         }
@@ -79,6 +81,34 @@ pub fn step(message: &Value) -> Step {
 }
 
 impl Request {
+    /// Fails with the answer, if what the request says of its revision will not do.
+    fn read(id: Value, method: &str, message: &Value) -> Result<Self, Value> {
+        let meta = |name| message.pointer(&format!("/params/_meta/io.modelcontextprotocol~1{name}"));
+        let version = meta("protocolVersion");
+        let is_whole = meta("clientCapabilities").is_some_and(Value::is_object);
+        let is_without_handshake = match version.and_then(Value::as_str) {
+            Some(WITHOUT_HANDSHAKE) if is_whole => true,
+            Some(older) if WITH_HANDSHAKE.contains(&older) => method == "server/discover",
+            None if version.is_none() && method != "server/discover" => false,
+            Some(WITHOUT_HANDSHAKE) | None => {
+                return Err(error(
+                    &id,
+                    INVALID_PARAMS,
+                    "`_meta` needs `protocolVersion` and `clientCapabilities`",
+                ));
+            }
+            Some(other) => {
+                let error = json!({
+                    "code": UNSUPPORTED_VERSION,
+                    "message": "this version of the protocol is not supported",
+                    "data": {"supported": supported(), "requested": other},
+                });
+                return Err(json!({"jsonrpc": "2.0", "id": id, "error": error}));
+            }
+        };
+        Ok(Self { id, is_without_handshake })
+    }
+
     pub fn tool_result(&self, outcome: Result<String, String>) -> Value {
         let (is_error, Ok(text) | Err(text)) = (outcome.is_err(), outcome);
         self.answer(json!({"content": [{"type": "text", "text": text}], "isError": is_error}))
@@ -98,7 +128,7 @@ impl Request {
 
     /// Some older clients refuse a field that they do not know.
     fn extended(&self, mut result: Value, fields: [(&str, Value); 2]) -> Value {
-        if let Some(result) = result.as_object_mut().filter(|_| self.names_version) {
+        if let Some(result) = result.as_object_mut().filter(|_| self.is_without_handshake) {
             result.extend(fields.map(|(name, value)| (name.into(), value)));
         }
         result
@@ -107,6 +137,10 @@ impl Request {
 
 pub fn error(id: &Value, code: i32, message: &str) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
+}
+
+fn supported() -> Vec<&'static str> {
+    [&[WITHOUT_HANDSHAKE][..], &WITH_HANDSHAKE].concat()
 }
 
 fn about() -> Value {

@@ -27,13 +27,21 @@ fn a_handshake_agrees_on_the_clients_version_or_else_our_newest() {
 fn a_request_that_names_its_version_needs_no_handshake() {
     sealed(async |lab| {
         let server = &mut user(lab).exeat(&["mcp"]).spawn();
-        let list = |version| {
-            request(1, "tools/list", json!({"_meta": {"io.modelcontextprotocol/protocolVersion": version}}))
-        };
+        let (named, able) =
+            ("io.modelcontextprotocol/protocolVersion", "io.modelcontextprotocol/clientCapabilities");
+        let list = |version| request(1, "tools/list", json!({"_meta": {named: version, able: {}}}));
         let result = &ask(server, &list("2026-07-28")).await["result"];
         assert!(result["resultType"] == "complete" && result["ttlMs"].is_u64(), "{result}");
         let error = &ask(server, &list("2031-01-01")).await["error"];
         assert!(error["code"] == -32022 && error["data"]["supported"][0] == "2026-07-28", "{error}");
+        for (method, meta, code) in [
+            ("tools/list", json!({named: "2026-07-28"}), -32602),
+            ("tools/list", json!({named: 2026, able: {}}), -32602),
+            ("server/discover", json!({}), -32602),
+            ("ping", json!({named: "2026-07-28", able: {}}), -32601),
+        ] {
+            assert_eq!(ask(server, &request(2, method, json!({"_meta": meta}))).await["error"]["code"], code);
+        }
     });
 }
 
@@ -47,6 +55,9 @@ fn a_bad_line_gets_an_error_and_the_next_is_served() {
             (r#"{"id": null, "method": "ping"}"#.into(), None, -32600),
             (r#"{"id": 1}"#.into(), Some(1), -32600),
             (request(2, "resources/list", json!({})), Some(2), -32601),
+            (r#"{"id": 7, "method": "ping"}"#.into(), Some(7), -32600),
+            (request(8, "tools/list", json!({"cursor": "a"})), Some(8), -32602),
+            (call(9, "fetch", json!("a")), Some(9), -32602),
             (call(3, "post", json!({})), Some(3), -32602),
             (call(4, "fetch", json!({"url": "a".repeat(2 << 20)})), Some(4), -32600),
             (call(6, "fetch", json!({"url": "HALF"})).replace("HALF", r"\ud83d"), Some(6), -32700),

@@ -1,5 +1,6 @@
 //! What the client sends.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use exeat_lab::*;
 use serde_json::{Value, json};
 
@@ -92,8 +93,16 @@ fn what_could_be_read_in_two_ways_is_refused() {
             scene.post(body).await.denied(403, "invalid_request");
         }
         for (name, value) in [("mcp-method", "ping"), ("mcp-name", "other"), ("mcp-name", "=?base64?!?=")] {
-            scene.post(call(1, "save", json!({}))).header(name, value).await.denied(200, "invalid_request");
+            let reply = scene.post(call(1, "save", json!({}))).header(name, value).await;
+            reply.denied(400, "invalid_request");
+            assert_eq!([&reply.json()["id"], &reply.json()["error"]["code"]], [1, -32020]);
         }
+        let mirrored = format!("=?base64?{}?=", BASE64_STANDARD.encode(format!("é {SECRET}")));
+        scene
+            .post(call(1, "save", json!({})))
+            .header("mcp-param-note", &mirrored)
+            .await
+            .denied(200, "content_blocked");
         let upgrade = scene.client.get(URL).header("connection", "upgrade").header("upgrade", "websocket");
         upgrade.await.denied(403, "invalid_request");
         assert_eq!(scene.origin.connections(), []);

@@ -147,3 +147,21 @@ fn an_answer_under_a_loose_id_reaches_its_request() {
         }
     });
 }
+
+#[test]
+fn a_result_within_a_task_is_labelled() {
+    sealed(async |lab| {
+        let scene = Scene::new(lab, "label").await;
+        let task = json!({"taskId": "t", "status": "completed", "result": said(INJECTION)});
+        let poll = || request(1, "tasks/get", json!({"taskId": "t"}));
+        assert!(first_text(&scene.ask(poll(), task.clone()).await["result"]).starts_with("[exeat"));
+
+        let told = json!({"jsonrpc": "2.0", "method": "notifications/tasks", "params": task});
+        scene.will_send(respond(200, &[EVENTS], full(event(&told.to_string()))));
+        let stream = scene.client.get(URL).await.success();
+        assert!(first_text(&messages(&stream)[0]["params"]).starts_with("[exeat"));
+
+        let twice = json!({"taskId": "t", "result": {"Content": [], "content": []}});
+        assert_eq!(scene.ask(poll(), twice).await["error"]["category"], "response_blocked");
+    });
+}

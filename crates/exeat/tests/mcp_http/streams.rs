@@ -106,3 +106,19 @@ fn an_event_of_another_type_is_screened() {
         assert_eq!(scene.client.get(URL).await.success(), format!("{endpoint}event: note\n\n"));
     });
 }
+
+#[test]
+fn the_stream_of_a_handshake_belongs_to_the_session_that_it_starts() {
+    sealed(async |lab| {
+        let (scene, session) = (Scene::new(lab, "label").await, ("mcp-session-id", "s-1"));
+        let ping = event(&request(9, "ping", json!({})));
+        scene.will_send(respond(200, &[EVENTS, session], full(format!("id: e1\n{ping}"))));
+        scene.post(request(1, "initialize", json!({}))).await.success();
+        assert_eq!(scene.post(answer(9, json!({}))).header(session.0, session.1).await.status, 202);
+
+        let agreed = event(&answer(1, json!({"protocolVersion": "2025-11-25"})));
+        scene.will_send(respond(200, &[EVENTS], full(agreed.clone())));
+        let resumed = scene.client.get(URL).header(session.0, session.1).header("last-event-id", "e1");
+        assert_eq!(resumed.await.success(), agreed);
+    });
+}

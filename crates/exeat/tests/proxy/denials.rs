@@ -27,7 +27,7 @@ fn one_forbidden_post_gets_the_documented_denial_by_every_way_in() {
             let message = reply.json()["message"].as_str().unwrap().to_owned();
             let record = decisions(&gate, "/").pop().unwrap();
             let error = json!({
-                "type": "permission_error", "code": -32001, "category": "destination_not_allowed",
+                "type": "permission_error", "code": -31000, "category": "destination_not_allowed",
                 "message": message, "event": record["event"].as_str().unwrap(),
             });
             let body =

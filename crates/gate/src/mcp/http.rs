@@ -7,10 +7,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use exeat_policy::Integration;
 use http::header::{self, HeaderValue};
-use http::{HeaderMap, Response};
+use http::{HeaderMap, Response, StatusCode};
 
 use super::MAX_MCP_MESSAGE;
-use super::message::{self, Batch, EDGE, Head, Message, Side};
+use super::message::{self, Batch, EDGE, Head, Invalid, Message, Side};
 use super::peer::Peer;
 use super::replies::Exchange;
 use crate::decide::{self, Context, Route, inspect_refused};
@@ -105,7 +105,9 @@ impl Gate {
             Err(denial) => denial,
         };
         match refusals(&heads, is_array, |head| !head.is_response, &denial) {
-            Some(body) if denial.category != Category::Unauthenticated => Ok(own_answer(body, &denial)),
+            Some(body) if denial.category != Category::Unauthenticated => {
+                Ok(own_answer(body, &heads, &denial))
+            }
             _ => Err(denial),
         }
     }
@@ -147,7 +149,7 @@ impl Exchange {
         let body = crate::without_stalling(payload.len() as usize, || {
             payload.bytes(limit).map(|body| content::decoded(&head.headers, body, limit))
         });
-        let batch = match &body {
+        let mut batch = match &body {
             Some(Some(body)) => Batch::read(body, Side::Client),
             Some(None) => {
                 return (Vec::new(), false, invalid("the body cannot be decoded, or is too large then"));
@@ -158,13 +160,13 @@ impl Exchange {
                 Message::too_large(&start, &end, Side::Client).into()
             }
         };
-        let checked = batch.messages.iter().try_for_each(|message| {
+        let checked = batch.messages.iter_mut().try_for_each(|message| {
             self.peer.check(message)?;
             if head.headers.contains_key(header::CONTENT_TYPE) && decide::media_type(&head.headers).is_none()
             {
                 return invalid("the body's type or character set is unclear");
             }
-            check_headers(&head.headers, message)
+            check_headers(&head.headers, message).inspect_err(|_| message.head.invalid = Invalid::Headers)
         });
         (batch.messages.into_iter().map(|message| message.head).collect(), batch.is_array, checked)
     }
@@ -205,8 +207,12 @@ fn refusals(heads: &[Head], is_array: bool, wanted: fn(&Head) -> bool, denial: &
 }
 
 /// With status 200, since after any other some clients drop the body, or the whole connection.
-fn own_answer(body: String, denial: &Denial) -> Response<Reply> {
+/// The protocol demands 400 for headers that disagree with the body.
+fn own_answer(body: String, heads: &[Head], denial: &Denial) -> Response<Reply> {
     let mut response = Response::new(Bytes::from(body).into());
+    if heads.iter().any(|head| head.invalid == Invalid::Headers) {
+        *response.status_mut() = StatusCode::BAD_REQUEST;
+    }
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response.headers_mut().insert("exeat-category", HeaderValue::from_static(denial.category.as_str()));
     response

@@ -175,6 +175,7 @@ impl McpLink {
                 message.cancels().and_then(|id| own.remove(&id.key));
                 Step::Onward(text)
             }
+            Err(_) if message.is_notification => Step::Nothing,
             Err(denial) if head.id.is_some() || side == Side::Client && message.flaw.is_some() => {
                 Step::Back(head.refusal(&denial))
             }

@@ -16,6 +16,15 @@ pub const MAX_NAME: usize = 512;
 /// How far from either end an id is looked for, in a message that cannot be read whole.
 pub const EDGE: usize = crate::events::EDGE;
 
+/// The codes that JSON-RPC and MCP have for a message that is not valid.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Invalid {
+    Json = -32700,
+    #[default]
+    Request = -32600,
+    Headers = -32020,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
     Client,
@@ -61,6 +70,8 @@ pub struct Head {
     pub is_response: bool,
     /// Its sender expects a task's handle, and could not read a tool result.
     is_task: bool,
+    /// What is wrong, if it is refused as invalid.
+    pub invalid: Invalid,
 }
 
 impl Head {
@@ -74,6 +85,7 @@ impl Head {
             is_response: object.get("method").is_none() && (has_outcome(object) || side == Side::Server),
             is_task: params.get("task").is_some_and(|task| task != "null"),
             method,
+            invalid: Invalid::Request,
         }
     }
 
@@ -101,8 +113,10 @@ impl Head {
     /// The gate's own answer under this id. A model reads a tool's result, but may never see an error.
     pub fn refusal(&self, denial: &Denial) -> String {
         let mut body = denial.to_json();
+        let invalid = (denial.category == Category::InvalidRequest).then_some(self.invalid);
+        let is_for_model = self.tool.is_some() && invalid.is_none_or(|what| what == Invalid::Request);
         let (name, value) = match body.get_mut("error").map(serde_json::Value::take).unwrap_or_default() {
-            error if self.tool.is_some() && !self.is_task && !denial.is_failure => {
+            error if is_for_model && !self.is_task && !denial.is_failure => {
                 let content = [json!({"type": "text", "text": denial.message()})];
                 let meta = json!({"exeat/denial": error});
                 (
@@ -113,7 +127,10 @@ impl Head {
             // The official clients refuse a message with members of its own beside `error`, or drop them.
             mut error => {
                 let data = json!({"category": denial.category, "event": error.get("event")});
-                error.as_object_mut().map(|error| error.insert("data".into(), data));
+                if let Some(members) = error.as_object_mut() {
+                    members.insert("data".into(), data);
+                    members.extend(invalid.map(|code| ("code".into(), (code as i32).into())));
+                }
                 ("error", error)
             }
         };
@@ -130,6 +147,15 @@ fn has_outcome(object: &Object<'_>) -> bool {
     object.get("result").or(object.get("error")).is_some()
 }
 
+/// A task that is over holds its call's `result` or `error`.
+pub fn is_task(object: &Object<'_>) -> bool {
+    object.get("taskid").is_some()
+}
+
+fn is_unclear_task(object: &Object<'_>) -> bool {
+    is_task(object) && (object.is_ambiguous() || object.object("result").is_ambiguous())
+}
+
 fn has_version(object: &Object<'_>) -> bool {
     object.string("jsonrpc").as_deref() == Some("2.0")
 }
@@ -144,6 +170,8 @@ pub struct Message<'a> {
     pub has_result: bool,
     /// Nothing shows that it was meant as JSON-RPC, so on a pipe it is a line of log.
     pub is_noise: bool,
+    /// It was read whole, and has a method and no id. Nothing may answer it.
+    pub is_notification: bool,
     /// Why it may not pass, whatever it holds.
     pub flaw: Option<Denial>,
 }
@@ -163,6 +191,7 @@ impl<'a> Message<'a> {
             _ if object.is_ambiguous() || result.iter().flatten().any(Object::is_ambiguous) => {
                 Some(json::AMBIGUOUS)
             }
+            _ if result.iter().flatten().chain([&params]).any(is_unclear_task) => Some(json::AMBIGUOUS),
             _ if matches!(result, Some(None)) && object.get("result") != Some("null") => {
                 Some("has a result that is not an object")
             }
@@ -180,7 +209,15 @@ impl<'a> Message<'a> {
         let flaw = flaw.map(|why| side.refusal(Category::InvalidRequest, why));
         let has_result = result.is_some() && object.get("id").is_some();
         let is_noise = !has_version(&object) || head.is_response && !has_outcome(&object);
-        Self { text, head, params, result: result.flatten().unwrap_or_default(), has_result, is_noise, flaw }
+        let is_notification = head.method.is_some() && object.get("id").is_none();
+        let result = result.flatten().unwrap_or_default();
+        Self { text, head, params, result, has_result, is_noise, is_notification, flaw }
+    }
+
+    fn unparsed(bytes: &[u8], side: Side, why: &str) -> Self {
+        let mut message = Self::unreadable(bytes, side, why);
+        message.head.invalid = Invalid::Json;
+        message
     }
 
     fn unreadable(bytes: &[u8], side: Side, why: &str) -> Self {
@@ -258,10 +295,10 @@ impl<'a> Batch<'a> {
         let text = match str::from_utf8(bytes) {
             _ if bytes.len() > MAX_MCP_MESSAGE => return Message::too_large(bytes, bytes, side).into(),
             Ok(text) => text,
-            Err(_) => return Message::unreadable(bytes, side, "is not UTF-8").into(),
+            Err(_) => return Message::unparsed(bytes, side, "is not UTF-8").into(),
         };
         without_stalling(text.len(), || match json::array(text) {
-            _ if !json::is_valid(text) => Message::unreadable(bytes, side, "is not JSON").into(),
+            _ if !json::is_valid(text) => Message::unparsed(bytes, side, "is not JSON").into(),
             None => Message::read(text, side).into(),
             Some(items) if (1..=MAX_BATCH).contains(&items.len()) => Self {
                 text,

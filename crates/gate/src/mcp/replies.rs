@@ -56,10 +56,21 @@ impl Exchange {
         self.has_asked = !self.unanswered.is_empty();
     }
 
+    /// From here on the client names it: to resume this very stream, or to answer a ping in it.
+    fn enter_session(&mut self, id: &[u8]) {
+        let heads = std::mem::take(&mut self.unanswered);
+        heads.iter().for_each(|head| _ = self.take(Side::Client, head));
+        self.mcp_session = id.into();
+        self.expect(&heads);
+    }
+
     pub async fn reply(mut self, response: Response<Reply>) -> Result<Response<Reply>, Denial> {
         let (mut head, body) = response.into_parts();
         if let Some(id) = head.headers.get("mcp-session-id").filter(|id| id.as_bytes() != self.mcp_session) {
             self.peer.note_token(id.as_bytes().into()).await;
+            if self.unanswered.iter().any(|asked| asked.method.as_deref() == Some("initialize")) {
+                self.enter_session(id.as_bytes());
+            }
         }
         if http_body::Body::is_end_stream(&body) && !self.is_owed(&head) {
             self.is_resumable = head.status == StatusCode::ACCEPTED;

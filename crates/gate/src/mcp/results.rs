@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use serde_json::json;
 
 use super::json::{self, Object};
-use super::message::{Head, Message};
+use super::message::{Head, Message, is_task};
 use super::peer::Peer;
 use crate::{Denial, Screen, without_stalling};
 
@@ -37,12 +37,13 @@ impl Peer {
         if let Some(warning) =
             self.warning(words, described(head, message.head.is_response), head.tool.as_deref()).await?
         {
-            edits = labels(message, head, warning);
+            edits = labels(text, head, warning);
         }
         if let Some(tools) = tools {
             edits.extend(self.sift(tools).await?.map(|kept| (tools, kept)));
         }
-        for token in ["nextcursor", "requeststate"].map(|name| result.string(name)).into_iter().flatten() {
+        let tokens = ["nextcursor", "requeststate", "taskid"].map(|name| result.string(name));
+        for token in tokens.into_iter().chain([result.object("task").string("taskid")]).flatten() {
             self.note_token(token.into()).await;
         }
         Ok(json::replaced(text, edits))
@@ -69,15 +70,19 @@ pub fn warning_of(screen: &Screen) -> Option<&'static str> {
 }
 
 /// The edits that put the warning first in each place that a model reads.
-fn labels<'a>(
-    Message { text, result, .. }: &Message<'a>,
-    asked: &Head,
-    warning: &str,
-) -> Vec<(&'a str, String)> {
+fn labels<'a>(text: &'a str, asked: &Head, warning: &str) -> Vec<(&'a str, String)> {
     let envelope = Object::parse(text).unwrap_or_default();
+    let tasks = ["result", "params"].map(|name| envelope.object(name)).into_iter().filter(is_task);
+    let in_tasks = tasks.flat_map(|task| labels_of_outcome(&task, true, warning));
+    in_tasks.chain(labels_of_outcome(&envelope, asked.tool.is_some(), warning)).collect()
+}
+
+/// `envelope` has the `result` or the `error`.
+fn labels_of_outcome<'a>(envelope: &Object<'a>, is_call: bool, warning: &str) -> Vec<(&'a str, String)> {
+    let result = envelope.object("result");
     let has_any = |names: &[&str]| names.iter().any(|name| result.get(name).is_some());
     let is_tools = has_any(&["structuredcontent", "toolresult"])
-        || asked.tool.is_some() && !has_any(&["inputrequests", "task", "taskid"]);
+        || is_call && !has_any(&["inputrequests", "task", "taskid"]);
     let block = json!({"type": "text", "text": warning.trim_end()});
     let in_content = match result.get("content") {
         Some(content) if content.starts_with('[') => Some(json::prepend(content, &block.to_string())),

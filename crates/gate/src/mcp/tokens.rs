@@ -1,4 +1,4 @@
-//! Tokens that a server hands out to get them back: a session's id, a cursor, a request's state.
+//! Tokens that a server hands out to get them back: a session's id, a cursor, a request's state, a task's id.
 
 use exeat_inspect::{Evidence, Options, Rule, Want};
 
