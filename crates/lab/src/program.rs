@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::process::{Command, ExitStatus, Stdio};
 use std::thread;
@@ -11,6 +11,8 @@ use bytes::Bytes;
 use serde_json::Value;
 
 pub(crate) const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+/// Where `scripts/set-up` puts a Node, if the system's is missing or too old.
+const OWN_NODE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/nodejs");
 /// In the virtual environment that `scripts/test` makes, which has pip and the OpenAI SDK.
 const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/venv/bin/python");
 
@@ -31,8 +33,8 @@ impl Program {
             .env_clear()
             .env("HOME", home)
             .env("TMPDIR", home)
+            .env("PATH", program_path())
             .envs([
-                ("PATH", PATH),
                 ("LANG", "C.UTF-8"),
                 ("GIT_CONFIG_NOSYSTEM", "1"),
                 ("GIT_TERMINAL_PROMPT", "0"),
@@ -108,6 +110,15 @@ impl Program {
         let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
         Output { name, status: output.status, stdout: output.stdout, stderr }
     }
+}
+
+/// The folder with the `bin` of a Node that is to be used in place of the system's.
+pub(crate) fn own_node() -> Option<PathBuf> {
+    Path::new(OWN_NODE).canonicalize().ok()
+}
+
+fn program_path() -> String {
+    own_node().map_or(PATH.into(), |node| format!("{}/bin:{PATH}", node.display()))
 }
 
 fn python() -> &'static Path {

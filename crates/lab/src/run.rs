@@ -19,7 +19,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::program::{PATH, json};
+use crate::program::{PATH, json, own_node};
 use crate::{Lab, Program, network};
 
 const NOBODY: u32 = 65534;
@@ -123,6 +123,13 @@ impl Account {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.env.push((name.to_owned(), value.as_ref().to_owned()));
         self
+    }
+
+    /// Puts the Node of `scripts/set-up` on `PATH`, if there is one. Otherwise the system's is there already.
+    pub fn with_node(self, lab: &Lab) -> Self {
+        let Some(node) = own_node() else { return self };
+        // Its OpenSSL would look for settings where it was installed, which may be closed to this user.
+        self.on_path(lab.share(node).join("bin")).env("OPENSSL_CONF", "/dev/null")
     }
 
     /// Puts a folder at the front of `PATH`.

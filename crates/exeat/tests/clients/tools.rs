@@ -27,8 +27,13 @@ pub async fn users(lab: &Lab, programs: &[&str]) -> impl Iterator<Item = Account
     for path in MACHINE_SETTINGS.iter().filter(|path| Path::new(path).is_file()) {
         lab.program("mount").args(["--no-mtab", "--bind"]).arg(&empty).arg(path).await.success();
     }
-    let folders: Vec<_> = programs.iter().map(|name| folder_of(lab, name)).collect();
-    lab.accounts(EXEAT).map(move |user| folders.iter().fold(user, Account::on_path))
+    let (of_node, others): (Vec<&str>, Vec<&str>) =
+        programs.iter().partition(|name| ["node", "npm"].contains(name));
+    let folders: Vec<_> = others.iter().map(|name| folder_of(lab, name)).collect();
+    lab.accounts(EXEAT).map(move |user| {
+        let user = folders.iter().fold(user, Account::on_path);
+        if of_node.is_empty() { user } else { user.with_node(lab) }
+    })
 }
 
 /// The Python environment that has pip, uv and the SDKs.
@@ -52,7 +57,7 @@ fn folder_of(lab: &Lab, name: &str) -> PathBuf {
     if is_open_to_all(&folder) && is_open_to_all(&program) {
         return folder;
     }
-    // A link may lead to the installation's `bin`, or, as npm's does, from there to a script.
+    // A link may lead to the installation's `bin`, or from there to a script.
     let bin = program.parent().filter(|_| program.ends_with(name)).unwrap_or(&folder);
     lab.share(bin.parent().unwrap()).join(bin.file_name().unwrap())
 }

@@ -32,7 +32,7 @@ pub fn with_agents(user: User, test: impl AsyncFnOnce(&Lab, Account)) {
         return writeln!(io::stderr(), "skipped: scripts/set-up installs the coding agents").unwrap();
     }
     sealed_for(Duration::from_secs(120), async |lab| {
-        let mut user = lab.account(EXEAT, user).on_path(lab.share(PACKAGES).join(".bin"));
+        let mut user = lab.account(EXEAT, user).with_node(lab).on_path(lab.share(PACKAGES).join(".bin"));
         // Codex treats a home under /tmp as scratch space, so it gets another in the lab's own mounts.
         lab.program("mount").args(["--no-mtab", "--bind"]).arg(&user.home).arg("/mnt").await.success();
         user.home = "/mnt".into();

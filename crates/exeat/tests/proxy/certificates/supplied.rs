@@ -43,7 +43,7 @@ fn strict_clients_that_trust_the_root_accept_two_gates_on_one_intermediate() {
         let go_cache = concat!(env!("CARGO_TARGET_TMPDIR"), "/go");
         for client in [
             program("python").arg(source("proxy/certificates/strict.py")),
-            program("node").arg(source("proxy/certificates/tunnel.mjs")),
+            first.client().program("node").dir(&office.folder).arg(source("proxy/certificates/tunnel.mjs")),
             program("java").args(java.split_whitespace()).arg(source("clients/programs/Fetch.java")),
             program("go")
                 .env("GOCACHE", go_cache)
