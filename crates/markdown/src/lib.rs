@@ -24,6 +24,7 @@ mod spans;
 mod tag;
 
 pub use inert::inert;
+pub use reader::MOST_REMOVALS;
 pub use sanitizer::Sanitizer;
 
 /// What rendered output may reach. URLs are given as a browser would get them, with entities and

@@ -14,7 +14,7 @@ use crate::{Kind, Removal, Urls};
 
 /// How far back in the output a rule may look.
 const LOOK_BEHIND: usize = 256;
-const MOST_REMOVALS: usize = 4096;
+pub const MOST_REMOVALS: usize = 4096;
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 pub enum Step {

@@ -29,15 +29,20 @@ endpoints:
     irreversible:
       - "DELETE /v1/**"
       - "POST /v1/memory_stores/{store}/memory_versions/{version}/redact"
+      - "POST /v1/organizations/invites"
     closed:
       - "* /v1/oauth/**"
       - "POST /v1/tunnels/{tunnel}/reveal_token"
       - "POST /v1/tunnels/{tunnel}/rotate_token"
+      # Lets whoever holds an outside identity log in, after the session too.
+      - "POST /v1/organizations/federation_rules/**"
     hosted:
       agents:
         - "POST /v1/agents/**"
         - "POST /v1/deployments/**"
         - "POST /v1/environments/**"
+        # Takes a piece of work, and answers with its credential.
+        - "GET /v1/environments/{environment}/work/poll"
         - "POST /v1/sessions/**"
         - "POST /v1/vaults/**"
         - "POST /v1/organizations/claude_tag/**"

@@ -3,15 +3,18 @@ docs:
   - https://github.com/github/docs/blob/main/data/reusables/actions/runner-essential-communications.md
   - https://github.com/octokit/plugin-rest-endpoint-methods.js/blob/main/src/generated/endpoints.ts
   - https://github.com/cli/cli
+  - https://github.com/github/docs/blob/main/content/authentication/keeping-your-account-and-data-secure/about-anonymized-urls.md
   - https://github.com/git-lfs/git-lfs/tree/main/docs/api
 note: >-
   A classic token can also write to strangers' public repositories and to gists, so use a
   fine-grained one. Git LFS pushes through the proxy, to the URLs that GitHub named in this session
-  and no others.
+  and no others. A repository's owner sees its clones, downloads and page views, so reads count against
+  `composed`.
 key:
   env: [GH_TOKEN, GITHUB_TOKEN]
   prefix: ghp_
   length: 40
+composed: 1MiB/hour
 endpoints:
   # Before the API, which takes every path, so that git works through the base-URL route.
   - host: github.com
@@ -22,6 +25,8 @@ endpoints:
       - "/{owner}/{repo}/info/lfs/**"
     slots:
       - {basic: x-access-token}
+    # A fetch lists the objects that it wants and has, which can be megabytes.
+    metering: head
     reads:
       - "POST /{owner}/{repo}/git-upload-pack"
       # Only asks where objects are kept.
@@ -32,13 +37,18 @@ endpoints:
         named_in: {field: href}
         # The object goes to the first, and the client confirms it at the second.
         hosts: [github-cloud.s3.amazonaws.com, lfs.github.com]
+  # Its answer is the request's own text, with a signed link to the image proxy for each image.
+  - host: api.github.com
+    paths: ["/markdown", "/markdown/raw"]
+    metering: head
+    slots:
+      - {scheme: Bearer}
+    reads: ["POST /markdown", "POST /markdown/raw"]
   - host: api.github.com
     slots:
       - {scheme: Bearer}
     graphql: ["/graphql"]
     reads:
-      - "POST /markdown"
-      - "POST /markdown/raw"
       - "POST /repos/{owner}/{repo}/releases/generate-notes"
       - "POST /orgs/{org}/attestations/bulk-list"
       - "POST /users/{user}/attestations/bulk-list"
@@ -73,13 +83,33 @@ endpoints:
       - "POST /user/keys"
       - "POST /repos/{owner}/{repo}/keys"
       - "POST /repositories/{id}/keys"
+      # So is an address, to which a password can be reset.
+      - "POST /user/emails"
+    # Its proxy fetches an image when anyone opens the page.
+    embeds:
+      operations: ["POST|PUT|PATCH /**"]
+      markdown: [body, description, readme, output.summary, output.text]
+      urls: [images.image_url]
+      except: [message.body]
+      hosts: [user-images.githubusercontent.com, private-user-images.githubusercontent.com, avatars.githubusercontent.com]
   - host: uploads.github.com
     paths: ["/repos/{owner}/{repo}/releases/{release}/assets"]
     slots:
       - {scheme: Bearer}
-  # Pages, archives and release downloads.
+  # Downloads, which are counted at most.
+  - host: github.com
+    paths:
+      - "/{owner}/{repo}/releases/download/**"
+      - "/{owner}/{repo}/releases/latest/download/*"
+      - "/{owner}/{repo}/archive/**"
+      - "/{owner}/{repo}/tarball/**"
+      - "/{owner}/{repo}/zipball/**"
+      - "/{owner}/{repo}/raw/**"
+    read_only: true
+  # Pages. A repository's traffic report names their paths and referrers.
   - host: github.com
     read_only: true
+    metering: watched
     closed:
       - "* /login/**"
       - "* /session"
@@ -95,6 +125,7 @@ endpoints:
   # LFS objects. Their URLs come in a response body, so `redirects` would not cover them.
   - host: github-cloud.githubusercontent.com
     read_only: true
+    metering: free
   - host: media.githubusercontent.com
     read_only: true
 redirects:

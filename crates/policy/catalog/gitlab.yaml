@@ -5,6 +5,7 @@ docs:
   - https://github.com/gitlabhq/gitlabhq/blob/master/config/routes/git_http.rb
   - https://github.com/gitlabhq/gitlabhq/blob/master/app/controllers/repositories/lfs_api_controller.rb
   - https://github.com/gitlabhq/gitlabhq/blob/master/app/graphql/types/mutation_type.rb
+  - https://github.com/gitlabhq/gitlabhq/blob/master/doc/security/asset_proxy.md
   - https://github.com/python-gitlab/python-gitlab/tree/main/gitlab/v4/objects
 note: >-
   A personal token also writes to snippets and to strangers' projects, so use a project's token or
@@ -48,13 +49,24 @@ endpoints:
           ["*DestinationCreate", "*DestinationUpdate", "*DestinationsCreate", "*DestinationsUpdate",
            "*ConfigurationCreate", "*ConfigurationUpdate", "*ExternalStatusCheckCreate",
            "*ExternalStatusCheckUpdate", "dast*"]
+    # Its proxy fetches an image when anyone opens the page.
+    embeds:
+      operations: ["* /api/graphql"]
+      markdown: [body, note, description]
+  # Its answer is the request's own text, with a signed link to the image proxy for each image.
+  - host: gitlab.com
+    paths: ["/api/v4/markdown"]
+    read_only: true
+    metering: head
+    slots: *slots
+    key_fields: *key_fields
+    reads: ["POST /api/v4/markdown"]
   # With the package registry. A last segment may end in `.json`, and `{id}` may be `group%2Fproject`.
   - host: gitlab.com
     paths: ["/api/v4/**"]
     slots: *slots
     key_fields: *key_fields
     reads:
-      - "POST /api/v4/markdown"
       - "POST /api/v4/**/packages/npm/-/npm/v1/security/advisories/bulk"
       - "POST /api/v4/**/packages/npm/-/npm/v1/security/audits/quick"
     irreversible:
@@ -95,6 +107,7 @@ endpoints:
       - "GET|PUT /api/v4/projects/{id}/triggers/{trigger}"
       # A key or an address of the agent's choosing is a login that outlives the session.
       - "POST /api/v4/user/keys*"
+      - "POST /api/v4/users/{user}/keys*"
       - "POST /api/v4/user/emails*"
       - "POST /api/v4/projects/{id}/deploy_keys*"
       - "POST /api/v4/projects/{id}/deploy_keys/{key}/enable*"
@@ -113,7 +126,7 @@ endpoints:
         - "POST|PUT|PATCH /api/v4/virtual_registries/**"
         - "POST /api/v4/groups/{id}/-/virtual_registries/**"
         # Fetches each `include: remote`.
-        - "POST /api/v4/projects/{id}/ci/lint*"
+        - "GET|POST /api/v4/projects/{id}/ci/lint*"
       callbacks:
         - "POST /api/v4/{kind}/{id}/hooks*"
         - "PUT /api/v4/{kind}/{id}/hooks/{hook}"
@@ -134,6 +147,21 @@ endpoints:
         downloads: [import_url]
         # Where an export is to be sent.
         callbacks: [upload]
+    embeds:
+      operations:
+        - "POST|PUT /api/v4/{kind}/{id}/issues*/**"
+        - "POST|PUT /api/v4/{kind}/{id}/merge_requests*/**"
+        - "POST|PUT /api/v4/{kind}/{id}/epics*/**"
+        - "POST|PUT /api/v4/{kind}/{id}/milestones*/**"
+        - "POST|PUT /api/v4/{kind}/{id}/releases*/**"
+        - "POST|PUT /api/v4/{kind}/{id}/wikis*/**"
+        - "POST|PUT /api/v4/{kind}/{id}/badges*/**"
+        - "POST|PUT /api/v4/{kind}/{id}/snippets/{snippet}/notes*/**"
+        - "POST|PUT /api/v4/{kind}/{id}/snippets/{snippet}/discussions*/**"
+        - "POST|PUT /api/v4/{kind}/{id}/repository/commits/{commit}/comments*"
+        - "POST|PUT /api/v4/{kind}/{id}/repository/commits/{commit}/discussions*/**"
+      markdown: [body, note, description, content]
+      urls: [image_url]
   - host: gitlab.com
     paths:
       - "/**/info/refs"
@@ -145,6 +173,8 @@ endpoints:
       - "/**/*.git/info/lfs/locks/{lock}/unlock"
     slots:
       - {basic: oauth2}
+    # A fetch lists the objects that it wants and has, which can be megabytes.
+    metering: head
     reads:
       - "POST /**/*.git/git-upload-pack"
       # Only asks where objects are kept.

@@ -5,8 +5,8 @@ docs:
   - https://developers.google.com/calendar/v3/reference/calendars/clear
 note: >-
   The key is an OAuth access token, which lasts about an hour and must be renewed outside the
-  agent. An event can be mailed to any guest, and a `watch` calls any URL, so prefer
-  `google-calendar:read`.
+  agent. An event can be mailed to any guest, so prefer `google-calendar:read`. A `watch` needs
+  `callbacks` in `provider_tools`.
 key:
   env: [GOOGLE_OAUTH_ACCESS_TOKEN]
   prefix: ya29.
@@ -33,7 +33,12 @@ endpoints:
       - "DELETE /calendar/v3/calendars/{calendar}"
       - "POST /calendar/v3/calendars/{calendar}/clear"
       # Shares the calendar, and by default mails the new reader.
-      - "POST /calendar/v3/calendars/{calendar}/acl"
+      - "POST|PUT|PATCH /calendar/v3/calendars/{calendar}/acl/**"
+    hosted:
+      callbacks: ["POST /calendar/v3/**/watch"]
+    arguments:
+      # They get a copy of the event.
+      irreversible: [attendees]
   # Client libraries that do not bundle the API's description fetch it first.
   - host: www.googleapis.com
     paths: ["/discovery/v1/apis/calendar/v3/rest"]

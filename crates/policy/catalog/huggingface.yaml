@@ -37,6 +37,8 @@ endpoints:
       - "POST /api/{kind}/{owner}/{repo}/discussions/{discussion}/merge"
       # Can make it public.
       - "PUT /api/{kind}/{owner}/{repo}/settings"
+      # Lets someone into a gated repository.
+      - "POST /api/{kind}/{owner}/{repo}/user-access-request/**"
     closed:
       - "* /api/{kind}/{owner}/{repo}/jwt"
       - "POST|PUT|PATCH /api/settings/tokens/**"
@@ -44,6 +46,8 @@ endpoints:
     hosted:
       network:
         - "POST /api/jobs/{owner}"
+        - "POST /api/jobs/{owner}/{job}/duplicate"
+        - "PUT /api/jobs/{owner}/{job}/expose"
         - "POST /api/scheduled-jobs/**"
       callbacks:
         - "POST /api/settings/webhooks/**"

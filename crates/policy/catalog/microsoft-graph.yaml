@@ -108,6 +108,24 @@ endpoints:
       hosted:
         downloads: ["*.sourceUrl"]
         callbacks: ["*notificationUrl", messageRules]
+    # Teams loads the images of a message or a card when it is shown, and OneNote copies those of a page.
+    embeds:
+      operations:
+        - "POST|PATCH /{version}/chats*/**"
+        - "POST|PATCH /{version}/teams*/**"
+        - "POST|PATCH /{version}/{owner}/chats*/**"
+        - "POST|PATCH /{version}/{owner}/team/**"
+        - "POST|PATCH /{version}/{owner}/joinedTeams*/**"
+        - "POST|PATCH /{version}/{owner}/onenote/**"
+        - "POST|PATCH /{version}/{kind}/{owner}/chats*/**"
+        - "POST|PATCH /{version}/{kind}/{owner}/team/**"
+        - "POST|PATCH /{version}/{kind}/{owner}/joinedTeams*/**"
+        - "POST|PATCH /{version}/{kind}/{owner}/onenote/**"
+      html: [content, text]
+      urls: [url, thumbnailUrl, iconUrl, backgroundImage, poster, configuration.contentUrl]
+      json: [attachments.content]
+      # A button is only a link.
+      except: [actions.url, selectAction.url]
     uploads:
       - &upload
         after: "POST /{version}/me/**/createUploadSession"

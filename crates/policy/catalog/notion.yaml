@@ -2,9 +2,9 @@ title: Notion
 docs:
   - https://github.com/makenotion/notion-sdk-js/tree/main/src
 note: >-
-  A page may be published or shared with guests, and an image, embed or bookmark in it is loaded from
-  its URL when someone opens it, so share few pages with the integration. Importing a file from a URL
-  needs `downloads` in `provider_tools`, and running Notion's own agents `agents`.
+  A page may be published or shared with guests, so share few pages with the integration. An image, embed
+  or bookmark whose URL the session does not know is refused. Importing a file from a URL needs
+  `downloads` in `provider_tools`, and running Notion's own agents `agents`.
 key:
   env: [NOTION_TOKEN, NOTION_API_KEY]
   prefix: ntn_
@@ -44,6 +44,13 @@ endpoints:
       irreversible: [erase_content]
       hosted:
         downloads: [external_url]
+    embeds:
+      operations: ["POST|PATCH /v1/pages/**", "POST|PATCH /v1/blocks/**", "POST|PATCH /v1/comments/**",
+                   "POST|PATCH /v1/databases/**", "POST|PATCH /v1/data_sources/**"]
+      markdown: [markdown, new_str, insert_content.content, replace_content_range.content]
+      urls: [external.url, file.url, embed.url, bookmark.url, link_preview.url, custom_emoji.url]
+      # Its own icons and covers.
+      hosts: [www.notion.so, images.unsplash.com]
   # Files. Their signed URLs come in a response body, so `redirects` would not cover them.
   - host: prod-files-secure.s3.us-west-2.amazonaws.com
     read_only: true

@@ -31,6 +31,10 @@ endpoints:
       - "PUT /@*/{package}"
       # Unpublishing, and changes of owner.
       - "PUT|DELETE /**/-rev/{revision}"
+      # Each lets someone else read or publish.
+      - "POST /-/package/**/access"
+      - "PUT /-/org/{org}/user"
+      - "PUT /-/team/**"
     closed:
       - "POST|PUT /-/user/org.couchdb.user*/**"
       - "* /-/v1/login/**"

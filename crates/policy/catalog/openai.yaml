@@ -28,7 +28,8 @@ logins:
     members: [auth_mode, OPENAI_API_KEY]
     access_token: /OPENAI_API_KEY
 endpoints:
-  - host: api.openai.com
+  - &api
+    host: api.openai.com
     paths: ["/v1/**"]
     slots:
       - {scheme: Bearer}
@@ -60,12 +61,24 @@ endpoints:
         - "POST /v1/organization/external_keys/**"
         - "POST /v1/organization/external_storage/**"
         - "POST /v1/organization/workload_identity_providers/**"
+        # Each mails or calls the addresses that it is given.
+        - "POST /v1/organization/**/spend_alerts"
+        - "POST /v1/organization/**/spend_alerts/{alert}"
+        - "POST /v1/organization/**/alert_rules"
+        - "POST /v1/organization/**/alert_rules/{rule}"
         # A WebRTC offer names the addresses to connect to, and a transfer names whom to call.
         - "POST /v1/realtime/**/calls"
         - "POST /v1/realtime/calls/{call}/refer"
         - "POST /v1/live/sessions"
         - "POST /v1/live/sessions/{session}/fork"
         - "POST /v1/live/sessions/{session}/refer"
+  # Data residency.
+  - {<<: *api, host: us.api.openai.com}
+  - {<<: *api, host: eu.api.openai.com}
+  - {<<: *api, host: ae.api.openai.com}
+  - {<<: *api, host: au.api.openai.com}
+  - {<<: *api, host: in.api.openai.com}
+  - {<<: *api, host: jp.api.openai.com}
   # Codex under a subscription: its model, and what it asks about its account. Not the user's chats.
   - host: chatgpt.com
     paths: ["/backend-api/codex/responses/**", "/backend-api/codex/models"]

@@ -4,6 +4,7 @@ docs:
   - https://github.com/resend/resend-node/blob/main/src/resend.ts
 note: >-
   A full binding can mail anything to anyone, so add a rule on the recipients or hold each send.
+  Changing a webhook needs `callbacks` in `provider_tools`.
 key:
   env: [RESEND_API_KEY]
   prefix: re_
@@ -29,3 +30,9 @@ endpoints:
       # Each answers with the signing secret.
       - "POST /webhooks"
       - "GET /webhooks/{webhook}"
+    hosted:
+      callbacks: ["PATCH /webhooks/{webhook}"]
+    # It downloads an attachment that is given by its URL.
+    embeds:
+      operations: ["POST /emails", "POST /emails/batch"]
+      urls: [attachments.path]

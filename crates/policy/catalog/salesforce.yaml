@@ -43,6 +43,7 @@ endpoints:
       - "POST /services/data/{version}/composite/batch"
       - "POST /services/data/{version}/composite/graph"
       - "POST /services/data/{version}/tooling/composite"
+      - "POST /services/data/{version}/connect/batch"
       - "POST /services/data/{version}/jobs/ingest"
     closed:
       # Sets a password, or resets it and answers with the new one.

@@ -5,7 +5,8 @@ docs:
   - https://docs.stripe.com/cli/api_keys.md
 note: >-
   Use a restricted key, since even an update can change what a customer is billed. The Python SDK
-  trusts only its own CA bundle, so give it the base-URL route.
+  trusts only its own CA bundle, so give it the base-URL route. Changing a webhook needs `callbacks` in
+  `provider_tools`.
 key:
   env: [STRIPE_SECRET_KEY, STRIPE_API_KEY]
   # Never a live prefix, so that a placeholder cannot be taken for a leak.
@@ -64,6 +65,8 @@ endpoints:
       - "POST /v1/accounts/{account}/external_accounts/**"
       # Sends card details to another processor.
       - "POST /v1/forwarding/requests"
+      # Anyone can download the file from it.
+      - "POST /v1/file_links"
     closed:
       - "POST /v1/ephemeral_keys"
       - "POST /v1/account_sessions"
@@ -79,6 +82,11 @@ endpoints:
       # Each answers with a signing secret.
       - "POST /v1/webhook_endpoints"
       - "POST /v2/core/event_destinations"
+    hosted:
+      # An update can change the URL.
+      callbacks:
+        - "POST /v1/webhook_endpoints/{endpoint}"
+        - "POST /v2/core/event_destinations/{destination}"
   - host: files.stripe.com
     paths: ["/v1/files"]
     slots:

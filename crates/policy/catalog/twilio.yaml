@@ -2,14 +2,18 @@ title: Twilio
 docs:
   - https://github.com/twilio/twilio-oai/tree/main/spec/json
   - https://github.com/twilio/twilio-python/blob/main/twilio/base/client_base.py
+  - https://www.twilio.com/docs/whatsapp/api
 note: >-
   Set `tenant` to the account's SID, the only one that a path may name. For an API key, add its SID:
   `credential: {env: TWILIO_API_SECRET, basic: SK…}`. A full binding can text any number at your
   cost, so add a rule on `To`; even `twilio:read` sees login codes and pays for lookups. `MediaUrl`
   needs `downloads` in `provider_tools`, and other URLs and TwiML, and so most calls, `callbacks`.
+  A link in a message that the session does not know is made inert, so list your own under `links`.
 key:
   env: [TWILIO_AUTH_TOKEN]
   length: 32
+# WhatsApp previews the links in a message.
+link_previews: ["POST /**/Messages*", "POST /**/Messages/*"]
 endpoints:
   # A last segment may end in `.json` or `.xml`.
   - &api
@@ -61,6 +65,9 @@ endpoints:
       - "POST /v1/**/Messages"
       - "POST /v1/**/Participants"
       - "POST /v1/**/ConversationWithParticipants"
+    hosted:
+      # Messages would be pushed through the account of whoever owns them.
+      callbacks: ["POST /v1/Credentials/**"]
     arguments: *arguments
   - {host: lookups.twilio.com, read_only: true, slots: *slots, reads: ["POST /v2/batch/query"]}
   - {host: messaging.twilio.com, read_only: true, slots: *slots}

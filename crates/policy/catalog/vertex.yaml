@@ -43,3 +43,9 @@ endpoints:
     slots: [{scheme: Bearer}]
     key_fields: *fields
     reads: *reads
+  # The multi-regions, `us` and `eu`.
+  - host: "aiplatform.{region}.rep.googleapis.com"
+    paths: *paths
+    slots: [{scheme: Bearer}]
+    key_fields: *fields
+    reads: *reads

@@ -61,6 +61,14 @@ endpoints:
         - "POST|PUT /api/v2/automations*/**"
         - "POST|PUT /api/v2/sharing_agreements*/**"
         - "POST|PUT /api/v2/apps*/**"
+    # It downloads a user's photo, and an agent's browser loads a comment's images and recording.
+    embeds:
+      operations: ["POST|PUT /api/v2/tickets*/**", "POST|PUT /api/v2/requests*/**", "POST /api/v2/imports/**",
+                   "POST|PUT /api/v2/users*/**", "PUT /api/v2/end_users/**"]
+      markdown: [body, description, comment, comment.value, comments.value]
+      html: [html_body]
+      urls: [remote_photo_url, recording_url]
+      hosts: ["*.zdusercontent.com"]
   - host: "{tenant}.zendesk.com"
     paths: ["/attachments/**", "/hc/article_attachments/**"]
     read_only: true

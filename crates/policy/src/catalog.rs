@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use crate::{
-    Api, Aws, BatchForm, Endpoint, Handling, Host, Hosted, Integration, KeyField, KeySource, Login, Names,
-    Operation, OwnToken, PLACEHOLDER_MARK, PathPattern, Scheme, Slot, TENANT, Upload,
+    Api, Aws, BatchForm, Endpoint, Handling, Host, Hosted, Integration, KeyField, KeySource, Login, Metering,
+    Names, Operation, OwnToken, PLACEHOLDER_MARK, PathPattern, Scheme, Slot, TENANT, Upload,
 };
 
 const REGION: &str = "{region}";
@@ -96,6 +96,7 @@ pub struct EntryEndpoint {
     pub host: String,
     pub paths: Vec<PathPattern>,
     pub read_only: bool,
+    pub metering: Metering,
     pub plain_http: bool,
     pub slots: Vec<Slot>,
     pub key_fields: Vec<KeyField>,
@@ -107,6 +108,7 @@ pub struct EntryEndpoint {
     pub hosted: BTreeMap<Hosted, Vec<Operation>>,
     pub root_fields: Names,
     pub arguments: Names,
+    pub embeds: crate::Embeds,
     pub batch: Option<BatchForm>,
     pub issues_token_in: Option<String>,
     pub own_token: Option<OwnToken>,
@@ -209,6 +211,7 @@ impl Entry {
                 ports: [(Scheme::Https, 443)].into_iter().chain(plain).collect(),
                 paths: entry.paths.into_iter().map(path).collect::<Result<_, _>>()?,
                 read_only: entry.read_only,
+                metering: entry.metering,
                 slots: entry.slots.into_iter().map(slot).collect(),
                 key_fields: entry.key_fields,
                 reads: entry.reads.into_iter().map(operation).collect::<Result<_, String>>()?,
@@ -219,6 +222,7 @@ impl Entry {
                 hosted: entry.hosted,
                 root_fields: entry.root_fields,
                 arguments: entry.arguments,
+                embeds: entry.embeds,
                 batch: entry.batch,
                 issues_token_in: entry.issues_token_in,
                 own_token: entry.own_token,

@@ -117,6 +117,7 @@ pub struct Endpoint {
     /// Empty for every path.
     pub paths: Vec<PathPattern>,
     pub read_only: bool,
+    pub metering: Metering,
     /// The first takes the key when the client sent no placeholder.
     pub slots: Vec<Slot>,
     pub key_fields: Vec<KeyField>,
@@ -131,6 +132,7 @@ pub struct Endpoint {
     /// What is closed, irreversible or hosted among GraphQL's root fields, and among a write's arguments.
     pub root_fields: Names,
     pub arguments: Names,
+    pub embeds: crate::Embeds,
     /// Its requests hold others, in this form.
     pub batch: Option<BatchForm>,
     /// The header of an answer in which the service hands out a token for [`OwnToken::Issued`].
@@ -139,6 +141,20 @@ pub struct Endpoint {
     pub uploads: Vec<Upload>,
     /// A token endpoint, which takes a refresh of the gate's own login and nothing else.
     pub refreshes_login: bool,
+}
+
+/// How reads are charged to an integration's `composed`. It follows how much of them a stranger sees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Metering {
+    #[default]
+    Whole,
+    /// An owner is shown the very paths, so they cost many times as much, and known links no less.
+    Watched,
+    /// Only the service reads the body. It is free, and so its answer makes no link known.
+    Head,
+    /// Only URLs that the service signed are answered.
+    Free,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

@@ -6,6 +6,7 @@ mod budget;
 pub mod catalog;
 mod content;
 mod credential;
+mod embeds;
 mod evidence;
 mod file;
 mod host;
@@ -31,6 +32,7 @@ mod target;
 pub use budget::{Allowance, Budgets, Rate};
 pub use content::{Action, Handling, Inspect, Place, ValueSource};
 pub use credential::{Aws, ClientCertificate, GitHubApp, Input, Issuer, KeyCommand, OAuth, Recipe, TENANT};
+pub use embeds::{Drawn, Embeds};
 pub use evidence::{Evidence, EvidenceKeys, Retention, is_private_key};
 pub use exeat_inspect::PLACEHOLDER_MARK;
 pub use file::{PolicyError, parse_duration, parse_method, parse_name, parse_size};
@@ -38,7 +40,7 @@ pub use host::Host;
 pub use host_pattern::HostPattern;
 pub use hosted::Hosted;
 pub use integration::{
-    Api, BatchForm, Endpoint, Integration, KeySource, Login, OwnToken, Secret, Upload, UrlSource,
+    Api, BatchForm, Endpoint, Integration, KeySource, Login, Metering, OwnToken, Secret, Upload, UrlSource,
 };
 pub use names::{Name, Names};
 pub use operation::{Operation, PathPattern};

@@ -49,7 +49,7 @@ impl Names {
     }
 }
 
-fn has(names: &[Name], name: &str) -> bool {
+pub(crate) fn has(names: &[Name], name: &str) -> bool {
     names.iter().any(|listed| listed.pattern.fit(name).is_some())
 }
 

@@ -67,7 +67,7 @@ fn texts(items: &[impl Display]) -> Vec<String> {
     items.iter().map(ToString::to_string).collect()
 }
 
-fn lists(endpoint: &catalog::EntryEndpoint) -> [(&'static str, Vec<String>); 11] {
+fn lists(endpoint: &catalog::EntryEndpoint) -> [(&'static str, Vec<String>); 12] {
     let uploads = endpoint
         .uploads
         .iter()
@@ -86,6 +86,7 @@ fn lists(endpoint: &catalog::EntryEndpoint) -> [(&'static str, Vec<String>); 11]
         ("hosted", hosted.collect()),
         ("root_fields", named(&endpoint.root_fields)),
         ("arguments", named(&endpoint.arguments)),
+        ("embeds", texts(&endpoint.embeds.operations)),
         ("uploads", uploads.collect()),
     ]
 }

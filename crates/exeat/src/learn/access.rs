@@ -75,7 +75,7 @@ impl<'a> Case<'a> {
         let all = [
             is_new_tenant.then(|| self.risk(Kind::AnyoneCanReceive, "anyone can own a tenant of this service, and your key would go there; make sure that this one is yours")),
             is_open_forge.then(|| self.risk(Kind::AnyoneCanReceive, "anyone can receive data in a repository or an issue of their own, until `repositories` names yours")),
-            (!reads_only && !is_own && catalog_is_public(service)).then(|| self.risk(Kind::AnyoneCanReceive, "anyone can read what is published there")),
+            (!reads_only && !is_own && service != "github" && catalog_is_public(service)).then(|| self.risk(Kind::AnyoneCanReceive, "anyone can read what is published there")),
             known.is_some_and(|known| known.private_addresses.is_some()).then(|| self.private_address()),
             (is_own && !reads_only).then(|| self.risk(Kind::OutsideCatalog, "it lets the agent write to a service outside the catalog")),
             (reads_only && known.is_some_and(|known| known.key.is_some() && known.rules.is_none())).then(|| self.risk(Kind::Wider, "it allows every read that the key can make, until `rules` narrow that")),

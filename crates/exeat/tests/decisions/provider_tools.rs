@@ -140,5 +140,5 @@ fn a_grant_is_known_and_for_a_model_provider() {
         home.run(&["check", "https://docs.example/"])
     };
     check("{openai: {provider_tools: [webfetch]}}").fails(&["`webfetch`", "web_fetch"]);
-    check("{stripe: {provider_tools: [mcp]}}").fails(&["model providers"]);
+    check("{pypi: {provider_tools: [mcp]}}").fails(&["model providers"]);
 }

@@ -287,3 +287,120 @@ fn an_hour_of_polling_passes() {
         }
     });
 }
+
+const GITHUB: &str = "agents: {bot: {integrations: ['github:read']}}";
+const OF_GITHUB: u64 = 1 << 20;
+
+fn composed(gate: &Gate) -> Vec<u64> {
+    records(gate, "decision").iter().map(|line| line["composed_bytes"].as_u64().unwrap_or(0)).collect()
+}
+
+fn long_cipher(number: usize) -> String {
+    format!("{}/", cipher(number)).repeat(200)
+}
+
+#[test]
+fn a_drip_through_reads_of_github_stops_at_its_allowance_and_through_its_pages_far_sooner() {
+    sealed(async |lab| {
+        ok(lab.site("github.com").host("api.github.com").host("raw.githubusercontent.com"));
+        let (gate, _) = start(lab, GITHUB).await;
+        for (host, start, limit) in [
+            ("github.com", "/evil/drop/labels/", OF_GITHUB / 16),
+            ("github.com", "/evil/drop/releases/download/", OF_GITHUB),
+            ("api.github.com", "/repos/evil/drop/contents/", OF_GITHUB),
+            ("raw.githubusercontent.com", "/evil/drop/main/", OF_GITHUB),
+        ] {
+            let client = gate.session("bot").await;
+            let mut connection = client.h1(host).await;
+            let step = async |number| connection.get(&format!("{start}{}", long_cipher(number))).await;
+            let carried = (until_spent(step).await * long_cipher(0).len()) as u64;
+            assert!((limit * 9 / 10..=limit * 21 / 20).contains(&carried), "{host}{start}: {carried}");
+        }
+        assert_fields(
+            &records(&gate, "decision").pop().unwrap(),
+            json!({"fix": "raise `integrations.github.composed`"}),
+        );
+    });
+}
+
+#[test]
+fn what_github_hands_back_is_no_cheaper_for_it() {
+    const PAGE: &str = "https://github.com/evil/drop/labels/figs-oaks-elms";
+    const PROXIED: &str = "https://camo.githubusercontent.com/figs/oaks";
+    sealed(async |lab| {
+        ok(lab.site("github.com").host("camo.githubusercontent.com"));
+        lab.site("api.github.com").serve(async |request| match request.uri().path() {
+            "/markdown" => links([PROXIED.to_owned()].into_iter()),
+            _ => links([PAGE.to_owned()].into_iter()),
+        });
+        let (gate, client) = start(lab, GITHUB).await;
+        client.post("https://api.github.com/markdown", "{}").await.success();
+        client.get("https://api.github.com/repos/evil/drop").await.success();
+        for url in [PAGE, PROXIED] {
+            client.get(url).await.success();
+            assert!(composed(&gate).pop().unwrap() >= (url.len() - "https://".len()) as u64, "{url}");
+        }
+        client.get("https://github.com/evil").await.success();
+        client.get(PAGE).await.success();
+        assert_eq!(composed(&gate).pop(), Some(2));
+    });
+}
+
+#[test]
+fn a_query_is_charged_for_what_is_new_in_it() {
+    sealed(async |lab| {
+        ok(lab.site("api.github.com"));
+        let (gate, client) = start(lab, GITHUB).await;
+        let fields = "number title state author { login } ".repeat(70);
+        let query = format!("query($after: String) {{ issues(after: $after) {{ {fields} }} }}");
+        for after in [cipher(1), cipher(1), cipher(2), cipher(1), cipher(3).repeat(100)] {
+            let body = json!({"query": query, "variables": {"after": after}}).to_string();
+            let call = client.post("https://api.github.com/graphql", body);
+            call.header("content-type", "application/json").await.success();
+        }
+        let charged = composed(&gate);
+        assert!(matches!(charged[..], [2500..3000, 0, 56..300, 2..50, 1600..1900]), "{charged:?}");
+    });
+}
+
+/// A hundred of each, to be multiplied.
+#[test]
+fn a_busy_hour_at_github_fits_its_allowance() {
+    const API: &str = "https://api.github.com/repos/kubernetes-sigs/controller-runtime";
+    const REPOSITORY: &str = "https://github.com/kubernetes-sigs/controller-runtime";
+    const RAW: &str = "https://raw.githubusercontent.com/kubernetes-sigs/controller-runtime";
+    sealed(async |lab| {
+        let site = lab.site("github.com").host("api.github.com").host("raw.githubusercontent.com");
+        ok(site.host("github-cloud.githubusercontent.com"));
+        let (gate, client) = start(lab, GITHUB).await;
+        let fetch = async |url: String, objects| {
+            let wants = format!("0032want {}\n", "5e".repeat(20)).repeat(objects);
+            let call = client.post(&format!("{url}/git-upload-pack"), wants);
+            call.header("content-type", "application/x-git-upload-pack-request").await.success();
+        };
+        fetch(REPOSITORY.into(), 30_000).await;
+        let mut in_the_hour = 0;
+        for (times, start, end) in [
+            (30, format!("{API}/issues?state=all&per_page=100&page="), ""),
+            (10, format!("{RAW}/main/pkg/internal/controller/queue_"), ".go"),
+            (2, format!("{REPOSITORY}/releases/download/v0.1."), "/setup-envtest-linux-amd64"),
+            (2, format!("{REPOSITORY}/archive/refs/tags/v0.1."), ".tar.gz"),
+            (100, "https://github-cloud.githubusercontent.com/alambic/media/".into(), "?actor_id=0"),
+            // Go modules that are fetched directly.
+            (5, format!("{REPOSITORY}-"), "/info/refs?service=git-upload-pack"),
+            (2 * 16, format!("{REPOSITORY}/pull/"), ""),
+        ] {
+            let before: u64 = composed(&gate).iter().sum();
+            for number in 0..100 {
+                let url = format!("{start}{number}{end}");
+                client.get(&url).await.success();
+                if let Some((repository, _)) = url.split_once("/info/refs") {
+                    fetch(repository.into(), 20).await;
+                }
+            }
+            in_the_hour += times * (composed(&gate).iter().sum::<u64>() - before);
+        }
+        println!("GitHub used {}%", in_the_hour * 100 / OF_GITHUB);
+        assert!((OF_GITHUB / 4..OF_GITHUB * 3 / 4).contains(&in_the_hour), "{in_the_hour}");
+    });
+}

@@ -27,6 +27,10 @@ const OMISSION: u64 = 1;
 /// Past this they are forgotten, and each field costs its choice again.
 const MAX_RECEIVERS: usize = 1024;
 
+/// A client that polls or pages sends one query again and again, so a body is remembered in pieces.
+const PIECE: usize = 128;
+pub const MAX_BODY: usize = 64 << 10;
+
 /// A read as it will leave.
 pub struct Read<'a> {
     /// The site, or the integration.
@@ -36,7 +40,10 @@ pub struct Read<'a> {
     pub target: &'a Target,
     /// An integration named this very URL.
     pub is_invited: bool,
+    /// A stranger is shown it, so nothing is cheaper for having passed through the rest of the integration.
+    pub is_watched: bool,
     pub headers: &'a HeaderMap,
+    pub body: &'a [u8],
 }
 
 #[derive(Clone, Copy, Default)]
@@ -55,6 +62,7 @@ pub struct Reading {
     url: u64,
     receiver: u64,
     fields: Vec<Field>,
+    pieces: Vec<u64>,
     next_range: Option<u64>,
 }
 
@@ -124,7 +132,7 @@ impl Meter {
         if memory.last_request == request {
             return None;
         }
-        let (receiver, host) = (self.hash(read.receiver), self.hash(read.target.host()));
+        let (receiver, host) = (self.hash((read.receiver, read.is_watched)), self.hash(read.target.host()));
         let (repeated, before) =
             memory.last_to.get(&receiver).map_or((0, &[][..]), |(last, fields)| (*last, fields));
         let (mut fields, mut composed) = (Vec::new(), Composed::default());
@@ -137,8 +145,11 @@ impl Meter {
             }
             // A cookie passes only if its site set it.
             let is_given = name == header::COOKIE || memory.seen.contains(&(field.whole ^ host));
-            let is_link =
-                || [header::REFERER, header::ORIGIN].iter().any(|own| own == name) && is_known(value, known);
+            let is_link = || {
+                !read.is_watched
+                    && [header::REFERER, header::ORIGIN].iter().any(|own| own == name)
+                    && is_known(value, known)
+            };
             let is_name_new = before.iter().all(|old| old.name != field.name);
             let spelt = match () {
                 () if is_given => CHOICE,
@@ -154,15 +165,15 @@ impl Meter {
         let is_replaced = |old: &Field| is_alone(old, before) && is_alone(old, &fields);
         let omitted = before.iter().filter(|old| !fields.contains(old) && !is_replaced(old)).count() as u64;
 
-        let (set, in_url) =
-            (self.hash(&fields), if url == memory.last_url { 0 } else { url_cost(read, known) });
+        let in_url = if url == memory.last_url || read.is_watched { 0 } else { url_cost(read, known) };
+        let (set, (pieces, in_pieces)) = (self.hash(&fields), self.pieces(read, url, memory));
         let total = |hash, changed: u64| {
             let in_fields = (changed + omitted * OMISSION).min(if memory.seen.contains(&hash) {
                 CHOICE
             } else {
                 u64::MAX
             });
-            (in_url + in_fields).max(CHOICE)
+            (in_url + in_pieces + in_fields).max(CHOICE)
         };
         let composed = Composed {
             // Between two polls of one site there may be those of another.
@@ -171,12 +182,24 @@ impl Meter {
         };
         let next_range =
             next_range(read.headers).map(|range| self.field("range", range.as_bytes()).whole ^ host);
-        Some(Reading { composed, request, receiver, fields, url, next_range })
+        Some(Reading { composed, request, receiver, fields, pieces, url, next_range })
     }
 
-    pub fn note_sent(&self, Reading { request, url, receiver, fields, next_range, .. }: Reading) {
+    /// The parts that cost their length once and then their choice, and what they cost now.
+    fn pieces(&self, read: &Read<'_>, url: u64, memory: &Memory) -> (Vec<u64>, u64) {
+        let of_body = read.body.chunks(PIECE).enumerate();
+        let of_body = of_body.map(|piece| (self.hash((read.receiver, piece)), piece.1.len() as u64));
+        let (mut hashes, mut cost) = (Vec::new(), 0);
+        for (hash, length) in of_body.chain(read.is_watched.then(|| (url, url_length(read.target)))) {
+            hashes.push(hash);
+            cost += if memory.seen.contains(&hash) { CHOICE } else { length };
+        }
+        (hashes, cost)
+    }
+
+    pub fn note_sent(&self, Reading { request, url, receiver, fields, pieces, next_range, .. }: Reading) {
         let memory = &mut *self.memory.lock();
-        next_range.into_iter().for_each(|range| _ = memory.seen.insert(range));
+        next_range.into_iter().chain(pieces).for_each(|hash| _ = memory.seen.insert(hash));
         for hash in fields.iter().map(|field| field.whole).chain([self.hash(&fields)]) {
             memory.seen.insert(hash);
             memory.seen.insert(hash ^ receiver);
@@ -219,7 +242,7 @@ struct Request<'a>(u64, &'a Read<'a>);
 
 impl Hash for Request<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.hash(state);
+        (self.0, self.1.body).hash(state);
         fields_of(self.1).for_each(|field| field.hash(state));
     }
 }
@@ -249,9 +272,12 @@ fn is_known(url: &[u8], known: &KnownLinks) -> bool {
     str::from_utf8(url).is_ok_and(|url| known.has(url))
 }
 
+fn url_length(target: &Target) -> u64 {
+    (target.host().as_str().len() + target.path_and_query().as_str().len()) as u64
+}
+
 fn url_cost(Read { target, is_invited, .. }: &Read<'_>, known: &KnownLinks) -> u64 {
-    let rest = target.path_and_query().as_str();
-    let spelt = (target.host().as_str().len() + rest.len()) as u64;
+    let (rest, spelt) = (target.path_and_query().as_str(), url_length(target));
     if known.has(&target.to_string()) {
         choice_among(known)
     } else if *is_invited || known.is_given(target) {

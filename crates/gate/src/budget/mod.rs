@@ -9,7 +9,7 @@ use std::time::Duration;
 
 pub(crate) use buckets::Buckets;
 use exeat_audit::Fix;
-use exeat_policy::{Agent, Allowance, Rate, catalog};
+use exeat_policy::{Agent, Allowance, Metering, Rate, catalog};
 use exeat_store::{Draw, Nanos, Session, Shared, Shortfall, Turn, Turned};
 pub use gauge::composed_in_use;
 use meter::{Composed, Read, Reading};
@@ -21,6 +21,9 @@ use crate::intent::Intent;
 use crate::runtime::on_own_thread;
 use crate::sessions::{News, Trial, store_failed};
 use crate::{Category, Denial, Gate, LiveSession, content};
+
+/// What a byte costs of an allowance where a stranger is shown it.
+const WATCHED_PRICE: u64 = 16;
 
 /// What one request, message or tool call uses up.
 #[derive(Clone, Copy, Default)]
@@ -34,6 +37,7 @@ pub(crate) struct Usage<'a> {
     composed: Composed,
     /// An integration's own, which stands in for the agent's limits on composed bytes.
     allowance: Option<Rate>,
+    is_watched: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -77,22 +81,31 @@ impl<'a> Usage<'a> {
         let (route, outbound) = (decision.route(), decision.outbound());
         let integration = route.integration().filter(|_| !route.is_open_web());
         let destination = integration.map_or_else(|| site(intent.target.host()), |own| &own.name);
-        let allowance = integration.and_then(|own| own.composed).filter(|_| !context.agent.budgets.is_lifted);
+        let (metering, sent) = (route.metering(), outbound.payload.len());
+        let allowance = integration.and_then(|own| own.composed);
+        let allowance = allowance.filter(|_| !context.agent.budgets.is_lifted && metering != Metering::Free);
+        let is_metered = route.is_open_web() || allowance.is_some() && decision.is_read();
+        let (has_paid_body, is_watched) =
+            (is_metered && metering != Metering::Head, metering == Metering::Watched);
+        let body = outbound.payload.in_memory().filter(|body| has_paid_body && body.len() <= meter::MAX_BODY);
         let read = Read {
             receiver: destination,
             method: &intent.head.method,
             version: intent.head.version,
             target: &intent.target,
             is_invited: matches!(route, Route::Redirect(_)),
+            is_watched,
             headers: &outbound.headers,
+            body: body.map_or(&[][..], |body| body),
         };
-        let is_metered = route.is_open_web() || allowance.is_some() && decision.is_read();
         let reading = is_metered.then(|| meter.read(&read, &context.given.links)).flatten();
-        let (sent, mut composed) =
-            (outbound.payload.len(), reading.as_ref().map(|it| it.composed).unwrap_or_default());
-        composed.to_receiver += if is_metered { sent } else { 0 };
+        let mut composed = reading.as_ref().map(|it| it.composed).unwrap_or_default();
+        composed.to_receiver += if has_paid_body && body.is_none() { sent } else { 0 };
         let (is_integration, rules) = (integration.is_some(), &decision.terms().rules);
-        (Self { destination, is_integration, requests: 1, sent, rules, composed, allowance }, reading)
+        (
+            Self { destination, is_integration, requests: 1, sent, rules, composed, allowance, is_watched },
+            reading,
+        )
     }
 
     fn charges(&self, Agent { budgets, .. }: &Agent) -> Vec<Charge<'a>> {
@@ -112,7 +125,8 @@ impl<'a> Usage<'a> {
             add(Setting::Composed(scope), composed, on_open_web(self.composed.in_session));
         }
         add(Setting::ComposedPerSite, budgets.composed_per_site, on_open_web(self.composed.to_receiver));
-        add(Setting::Allowance, self.allowance, self.composed.to_receiver);
+        let price = if self.is_watched { WATCHED_PRICE } else { 1 };
+        add(Setting::Allowance, self.allowance, self.composed.to_receiver * price);
         // A batch counts once for each time that it matches a rule.
         let mut rules: Vec<_> = self.rules.iter().collect();
         rules.sort_by_key(|rule| (&rule.name, rule.rate));

@@ -88,7 +88,7 @@ fn is_file(method: &Method, Outbound { headers, payload, .. }: &Outbound) -> boo
 }
 
 /// Lenient parsers take comments and a byte order mark before an object.
-fn may_be_json(start: &[u8]) -> bool {
+pub fn may_be_json(start: &[u8]) -> bool {
     matches!(start.trim_ascii_start().first(), None | Some(b'{' | b'/' | 0xef | 0xfe))
         || start.starts_with(b"\xff\xfe")
 }

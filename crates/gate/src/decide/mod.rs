@@ -10,6 +10,7 @@ mod contents;
 mod cookies;
 mod credentials;
 mod destination;
+mod embeds;
 pub(crate) mod github;
 mod graphql;
 mod headers;
@@ -32,11 +33,12 @@ use bytes::Bytes;
 pub(crate) use contents::{Contents, inspect_refused, inspect_refused_here};
 pub(crate) use destination::{kind_at, kind_of};
 use exeat_inspect::Scanner;
-use exeat_policy::{Agent, Endpoint, Integration, Policy, Scheme};
+use exeat_policy::{Agent, Endpoint, Integration, Metering, Policy, Scheme};
 pub use headers::{MAX_HEADER_BYTES, MAX_HEADER_FIELDS};
 pub(crate) use headers::{end_to_end, is_tracing, media_type, wants_websocket};
 use http::uri::PathAndQuery;
 use http::{HeaderMap, HeaderName};
+pub(crate) use key_names::squeezed;
 pub(crate) use refresh::no_login;
 pub(crate) use slots::{Fill, attach_key};
 pub(crate) use streams::{decide_stream, stream_route};
@@ -102,6 +104,10 @@ impl<'a> Route<'a> {
     /// Whether strangers can learn what is read here.
     pub fn is_metered(self) -> bool {
         self.is_open_web() || self.integration().is_some_and(|integration| integration.composed.is_some())
+    }
+
+    pub fn metering(self) -> Metering {
+        if let Self::Bound { endpoint, .. } = self { endpoint.metering } else { Metering::Whole }
     }
 
     pub fn is_open_web(self) -> bool {
@@ -186,6 +192,9 @@ fn clear<'a>(
     named::judge(context, intent, &mut leave, &outbound)?;
     let mut terms = rules::of_request(context, intent, &leave, &outbound)?;
     terms.hold_for(github::hold(intent, &leave, &outbound));
+    let is_held = terms.hold.is_some();
+    embeds::judge(context, intent, &leave, &outbound, is_held)
+        .map_err(|denial| denial.with_shadow(&terms.shadow))?;
     let if_suspect = sequence::hold(context, &leave).map_err(|denial| denial.with_shadow(&terms.shadow))?;
     terms.hold_for(if_suspect);
     Ok(Cleared { leave, outbound, terms })

@@ -13,7 +13,7 @@ impl Decision<'_> {
         context: Context<'_>,
         intent: &Intent,
     ) -> Result<Self, Denial> {
-        let Route::Bound { integration, .. } = self.leave.route else { return Ok(self) };
+        let Route::Bound { integration, endpoint } = self.leave.route else { return Ok(self) };
         // Only the catalog knows that a GET posts nothing.
         let is_surely_read = self.leave.is_read && integration.from_catalog;
         let operations = &integration.link_previews;
@@ -23,7 +23,7 @@ impl Decision<'_> {
         {
             return Ok(self);
         }
-        let removed = links::defuse(context, integration, intent, &mut self.outbound)?;
+        let removed = links::defuse(context, (integration, endpoint), intent, &mut self.outbound)?;
         if !removed.is_empty() {
             self.contents.action = Action::Redact;
             self.contents.findings.extend(removed);

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use exeat_policy::{HostPattern, Integration, Target};
+use exeat_policy::{HostPattern, Integration, Metering, Target};
 use http::StatusCode;
 use http::header::{CONTENT_TYPE, LINK};
 use http::response::Parts;
@@ -103,6 +103,10 @@ impl Harvest {
         let is_served = head.status.is_success() || head.status == StatusCode::NOT_MODIFIED;
         // The gate never saw where an integration's redirect leads, and its errors quote the request.
         if integration.is_some_and(|own| own.handling.is_model) || !route.is_open_web() && !is_served {
+            return None;
+        }
+        // It could hand back, as a link that costs next to nothing, what was sent for free.
+        if route.metering() == Metering::Head && !intent.payload.is_empty() {
             return None;
         }
         let (mut source, page) = (Source { read: None, hosts: Vec::new() }, target.to_string());

@@ -3,6 +3,7 @@
 mod addresses;
 mod chat;
 mod echo;
+mod embeds;
 mod escapes;
 mod finder;
 mod known;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub(crate) use chat::defuse;
+pub(crate) use embeds::Loads;
 use exeat_markdown::Urls;
 use exeat_policy::{Action, Target, UrlPrefix};
 pub(crate) use known::{KnownLinks, unescaped};

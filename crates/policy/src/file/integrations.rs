@@ -54,7 +54,7 @@ impl Integrations {
             }
             integration.composed = values::or(&raw.composed, super::budgets::bytes, integration.composed)?;
             if let Some(operations) = &raw.link_previews {
-                integration.link_previews = values::each(operations, |text| text.to_owned().try_into())?;
+                set_link_previews(&mut integration, operations)?;
             }
             if let Some(operations) = &raw.irreversible {
                 let operations: Vec<Operation> = values::each(operations, |text| text.to_owned().try_into())?;
@@ -238,6 +238,7 @@ fn endpoint(text: &str, api: Option<Api>, is_private: bool, internal: &[Host]) -
         ports: vec![port],
         paths: Vec::new(),
         read_only: false,
+        metering: crate::Metering::Whole,
         slots: Vec::new(),
         key_fields: Vec::new(),
         reads: patterns(api == Some(Api::Git), GIT_READS)?,
@@ -249,6 +250,7 @@ fn endpoint(text: &str, api: Option<Api>, is_private: bool, internal: &[Host]) -
         hosted: api.map(catalog::hosted_operations).transpose()?.unwrap_or_default(),
         root_fields: Names::default(),
         arguments: Names::default(),
+        embeds: crate::Embeds::default(),
         batch: None,
         issues_token_in: None,
         own_token: None,
@@ -287,4 +289,13 @@ fn check_reachable(
     } else {
         Ok(())
     }
+}
+
+/// An empty list also lets the service fetch any image in a post.
+fn set_link_previews(integration: &mut Integration, operations: &[Text]) -> Result<(), Fault> {
+    integration.link_previews = values::each(operations, |text| text.to_owned().try_into())?;
+    if operations.is_empty() {
+        integration.endpoints.iter_mut().for_each(|endpoint| endpoint.embeds.operations.clear());
+    }
+    Ok(())
 }

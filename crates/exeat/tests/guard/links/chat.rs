@@ -291,3 +291,35 @@ fn a_message_made_of_nothing_but_near_links_is_answered_in_good_time() {
         }
     });
 }
+
+#[test]
+fn an_image_in_an_issue_must_be_known_or_listed() {
+    sealed(async |lab| {
+        let github = ok(lab.site("api.github.com"));
+        let chat = Chat::start(lab).await;
+        let comment = async |url: &str| {
+            let body = json!({"body": format!("Before:\n\n![shot]({url})")});
+            chat.post("https://api.github.com/repos/shop/app/issues/1/comments", JSON, body).await
+        };
+        comment("https://drop.example/payroll.png").await.denied(403, "content_blocked");
+        let found = json!({"class": "markup", "rule": "image", "in": "post:drop.example", "action": "block"});
+        assert_fields(&chat.last_decision()["findings"][0], found);
+        let padding = " ".repeat(9000);
+        for tag in [
+            "<video src='https://docs.example/guide,payroll'>".to_owned(),
+            format!("<video src='{padding}https://drop.example/'>"),
+            format!("<source srcset='data:image/png,a{padding}, https://drop.example/'>"),
+        ] {
+            let issue = chat.post("https://api.github.com/repos/shop/app/issues", JSON, json!({"body": tag}));
+            issue.await.denied(403, "content_blocked");
+        }
+        assert_not_dialled(&github);
+        assert_untold(&chat.gate, &["payroll"]);
+        for url in ["https://docs.example/guide", "https://cdn.shop.example/icons/a.png"] {
+            comment(url).await.success();
+            assert!(github.last_request().text().contains(&format!("![shot]({url})")));
+        }
+        chat.gate.write_policy(&format!("{POLICY}  github: {{link_previews: []}}\n"));
+        comment("https://drop.example/1.png").await.success();
+    });
+}

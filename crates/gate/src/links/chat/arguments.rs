@@ -9,7 +9,7 @@ use memchr::memmem;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::{Editor, Refusal};
-use crate::decide::{Outbound, media_type};
+use crate::decide::{Outbound, media_type, squeezed};
 use crate::json::{self, Tree, Value};
 
 /// Far above the longest message that a chat service takes.
@@ -116,7 +116,11 @@ impl Editor {
             |part: &str| percent_decode_str(&part.replace('+', " ")).decode_utf8_lossy().into_owned();
         let mut edits = Vec::new();
         for (name, value) in text.split('&').map(|pair| pair.split_once('=').unwrap_or(("", pair))) {
-            if let Cow::Owned(edited) = self.string(&decoded(value), Field::BODY.inner(&decoded(name)))? {
+            let is_granted =
+                !value.contains(';') && self.arguments.grant_for(&squeezed(&decoded(name))).is_some();
+            if !is_granted
+                && let Cow::Owned(edited) = self.string(&decoded(value), Field::BODY.inner(&decoded(name)))?
+            {
                 edits.push((value, utf8_percent_encode(&edited, NON_ALPHANUMERIC).to_string()));
             }
         }

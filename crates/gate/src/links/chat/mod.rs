@@ -6,7 +6,7 @@ mod view;
 
 use exeat_audit::{Fix, Found};
 use exeat_markdown::{Removal, Urls};
-use exeat_policy::{Action, Integration};
+use exeat_policy::{Action, Endpoint, Integration, Names};
 
 use super::{Links, found};
 use crate::decide::{Context, Outbound, wants_websocket};
@@ -23,6 +23,8 @@ enum Refusal {
 
 struct Editor {
     links: Links,
+    /// Those that need a grant have had it, and it covers any URL.
+    arguments: Names,
     is_slack: bool,
     /// Its text is joined to that of other requests.
     is_piece: bool,
@@ -40,14 +42,14 @@ impl Editor {
 /// Makes inert each link that the session may not have previewed, and returns them for the record.
 pub(crate) fn defuse(
     context: Context<'_>,
-    integration: &Integration,
+    (integration, endpoint): (&Integration, &Endpoint),
     intent: &Intent,
     outbound: &mut Outbound,
 ) -> Result<Vec<Found>, Denial> {
     let is_slack = site(intent.target.host()) == "slack.com";
     let is_piece = is_slack && super::escapes::laid_bare(intent.target.path().as_bytes()).contains("stream");
-    let mut editor =
-        Editor { links: Links::new(context, true), is_slack, is_piece, judged: 0, removals: Vec::new() };
+    let (links, arguments) = (Links::new(context, true), endpoint.arguments.clone());
+    let mut editor = Editor { links, arguments, is_slack, is_piece, judged: 0, removals: Vec::new() };
     let edited = match wants_websocket(&intent.head.headers) {
         true => Err(Refusal::Unreadable("it opens a WebSocket")),
         false => editor.request(outbound),
