@@ -54,7 +54,8 @@ impl Gate {
         let caught_up = peer.catch_up().await;
         response::accept_only_readable(&mut intent.head.headers);
         let mut exchange = Exchange::new(peer, &intent.head.headers);
-        let (heads, is_array, checked) = exchange.read(&intent);
+        let (heads, is_array, checked) =
+            caller.session.share.turns.reading(intent.payload.len(), || exchange.read(&intent)).await;
         subject.call = Some(exchange.peer.call(heads.iter()));
         let answers = heads.iter().filter(|head| head.is_response);
         let is_awaited = answers.clone().all(|head| exchange.take(Side::Server, head));
