@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::BorrowedFd;
 
 use landlock::{
     AccessFs, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr,
     path_beneath_rules,
 };
 use rustix::fs::{FileType, fstat};
+use rustix::net::sockopt::{socket_domain, socket_type};
+use rustix::net::{AddressFamily, SocketType, getpeername};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use rustix::stdio::{stderr, stdin, stdout};
 use rustix::thread::{CapabilitySet, CapabilitySets, remove_capability_from_bounding_set, set_capabilities};
@@ -28,16 +30,36 @@ const REFUSED_CALLS: [i64; 4] =
 const SOCKET_FAMILIES: [i32; 4] = [libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
 
 pub fn apply(plan: &Plan) -> Result<Protections, Failure> {
-    // From a folder outside, `..` leads to all the rest.
-    let is_folder = |stream| fstat(stream).is_ok_and(|file| FileType::from_raw_mode(file.st_mode).is_dir());
-    if [stdin(), stdout(), stderr()].into_iter().any(is_folder) {
-        return Err(io::ErrorKind::IsADirectory).during("checking the standard streams");
-    }
+    [stdin(), stdout(), stderr()]
+        .into_iter()
+        .try_for_each(check_stream)
+        .during("checking the standard streams")?;
     drop_capabilities().during("dropping capabilities")?;
     filter_calls().map_err(io::Error::other).during("installing the seccomp filter")?;
     let landlock =
         !plan.allows_nesting && landlock(plan).map_err(io::Error::other).during("applying Landlock")?;
     Ok(Protections { landlock })
+}
+
+/// From a folder outside, `..` leads to all the rest. A socket stays in the network that it was made in,
+/// where any but a connected Unix stream can be pointed at another address.
+fn check_stream(stream: BorrowedFd<'_>) -> io::Result<()> {
+    let is_tied = || {
+        socket_domain(stream) == Ok(AddressFamily::UNIX)
+            && socket_type(stream).is_ok_and(|kind| kind != SocketType::DGRAM)
+            && getpeername(stream).is_ok()
+    };
+    match kind_of(stream) {
+        Some(FileType::Directory) => Err(io::ErrorKind::IsADirectory.into()),
+        Some(FileType::Socket) if !is_tied() => {
+            Err(io::Error::other("one is a socket that could lead round the gate; use a pipe"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn kind_of(stream: BorrowedFd<'_>) -> Option<FileType> {
+    fstat(stream).ok().map(|file| FileType::from_raw_mode(file.st_mode))
 }
 
 fn drop_capabilities() -> io::Result<()> {
@@ -100,14 +122,12 @@ fn landlock(plan: &Plan) -> Result<bool, landlock::RulesetError> {
         .create()?
         .add_rules(path_beneath_rules(["/"], AccessFs::Refer))?
         .add_rules(path_beneath_rules(writable.chain(["/dev", "/proc"].map(OsStr::new)), writing))?;
-    // So that `/dev/stdout` can be opened. Pipes need no rule, and take none.
-    let is_named = |stream: &std::os::fd::BorrowedFd<'_>| {
-        fstat(stream).is_ok_and(|file| {
-            matches!(FileType::from_raw_mode(file.st_mode), FileType::RegularFile | FileType::CharacterDevice)
-        })
-    };
-    for stream in [stdout(), stderr()].iter().filter(|stream| is_named(stream)) {
-        let _ = (&mut ruleset).add_rule(PathBeneath::new(stream.as_fd(), writing));
+    // So that `/dev/stdout` can be opened. A pipe with no name needs no rule, and takes none.
+    for stream in [stdout(), stderr()] {
+        if matches!(kind_of(stream), Some(FileType::RegularFile | FileType::CharacterDevice | FileType::Fifo))
+        {
+            let _ = (&mut ruleset).add_rule(PathBeneath::new(stream, writing));
+        }
     }
     ruleset.restrict_self().map(|_| true)
 }

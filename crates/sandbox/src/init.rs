@@ -11,6 +11,7 @@ use rustix::process::{
 };
 use socket2::{Domain, Socket, Type};
 
+use crate::input::Input;
 use crate::plan::During;
 use crate::{
     Event, Failure, Order, Plan, Protections, SocketKind, Terminal, channel, confine, mounts, network,
@@ -35,7 +36,7 @@ pub fn run_if_helper() {
         Err(failure) => Err(failure),
     };
     let served = match prepared {
-        Ok((plan, protections, watchers)) => serve(&control, plan, protections, watchers),
+        Ok(prepared) => serve(&control, prepared),
         Err(failure) => channel::send(&control, &Err::<Protections, _>(failure)),
     };
     exit(served.is_err().into())
@@ -60,7 +61,14 @@ fn map_user(user: u32, group: u32) -> Result<(), Failure> {
     .during("mapping the user into the namespace")
 }
 
-fn prepare(control: &UnixStream) -> Result<(Plan, Protections, Vec<OwnedFd>), Failure> {
+struct Prepared {
+    plan: Plan,
+    protections: Protections,
+    watchers: Vec<OwnedFd>,
+    input: Option<Input>,
+}
+
+fn prepare(control: &UnixStream) -> Result<Prepared, Failure> {
     network::set_up().during("setting up the network")?;
     let watchers = refusals::open_sockets().during("watching for refused connections")?;
     let plan: Plan = channel::receive(control).during("reading the plan")?;
@@ -68,19 +76,11 @@ fn prepare(control: &UnixStream) -> Result<(Plan, Protections, Vec<OwnedFd>), Fa
     // The old one is on a mount that has been covered, and is still writable.
     env::set_current_dir(&plan.folder).during(format_args!("entering {}", plan.folder.display()))?;
     let protections = confine::apply(&plan)?;
-    // Only Landlock keeps the original from being opened again for writing. The copy has an offset of its own.
-    if let Some(input) = input.filter(|_| !protections.landlock) {
-        rustix::stdio::dup2_stdin(input).during("replacing standard input")?;
-    }
-    Ok((plan, protections, watchers))
+    input.iter().try_for_each(Input::lend).during("replacing standard input")?;
+    Ok(Prepared { plan, protections, watchers, input })
 }
 
-fn serve(
-    control: &UnixStream,
-    plan: Plan,
-    protections: Protections,
-    watchers: Vec<OwnedFd>,
-) -> io::Result<()> {
+fn serve(control: &UnixStream, Prepared { plan, protections, watchers, input }: Prepared) -> io::Result<()> {
     let (sockets, theirs) = UnixStream::pair()?;
     channel::send(control, &Ok::<_, Failure>(protections))?;
     let handed: Vec<_> = [theirs.as_fd()].into_iter().chain(watchers.iter().map(AsFd::as_fd)).collect();
@@ -123,6 +123,7 @@ fn serve(
     // Group 1 stands for every process here but this one.
     let _ = kill_process_group(Pid::INIT, Signal::KILL);
     while rustix::io::retry_on_intr(|| wait(WaitOptions::empty())).is_ok() {}
+    input.into_iter().for_each(Input::take_back);
     channel::send(control, &ending)
 }
 

@@ -14,6 +14,7 @@ mod channel;
 mod confine;
 mod handle;
 mod init;
+mod input;
 mod mounts;
 mod network;
 mod plan;

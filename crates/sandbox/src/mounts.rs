@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use rustix::fs::CWD;
@@ -14,6 +14,7 @@ use rustix::mount::{
 };
 use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
 
+use crate::input::Input;
 use crate::plan::During;
 use crate::sys::set_mount_attributes;
 use crate::{Access, Failure, Mount};
@@ -27,9 +28,6 @@ const DEVICE_LINKS: &[(&str, &str)] = &[
     ("/dev/ptmx", "pts/ptmx"),
 ];
 
-/// Root may write these with no capability, and through them run a program on the host.
-const KERNEL_SETTINGS: &[&str] = &["sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi"];
-
 /// Holds the files that cover others.
 const STAGE: &str = "/dev/.exeat";
 
@@ -38,7 +36,7 @@ const NO_PRIVILEGE: MountAttrFlags =
 const READ_ONLY: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_RDONLY.union(NO_PRIVILEGE);
 
 /// Returns standard input opened through a read-only mount, if it is a file.
-pub fn apply(planned: &[(OsString, Mount)]) -> Result<Option<File>, Failure> {
+pub fn apply(planned: &[(OsString, Mount)]) -> Result<Option<Input>, Failure> {
     // What the host mounts later would arrive writable.
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
         .during("detaching from the host's mounts")?;
@@ -55,7 +53,7 @@ pub fn apply(planned: &[(OsString, Mount)]) -> Result<Option<File>, Failure> {
     let sources = sources.collect::<Result<Vec<_>, _>>()?;
 
     restrict("/", READ_ONLY, true).during("making the files read-only")?;
-    let input = input_again().ok();
+    let input = Input::reopen().ok();
     fresh_proc().during("mounting /proc")?;
     fresh_dev().during("mounting /dev")?;
     for (number, ((path, mount), source)) in mounts.iter().zip(sources).enumerate() {
@@ -68,16 +66,6 @@ pub fn apply(planned: &[(OsString, Mount)]) -> Result<Option<File>, Failure> {
     }
     setrlimit(Resource::Nofile, limit).during("restoring the descriptor limit")?;
     Ok(input)
-}
-
-fn input_again() -> io::Result<File> {
-    let mut original = File::from(rustix::stdio::stdin().try_clone_to_owned()?);
-    let found = Some(original.metadata()?).filter(fs::Metadata::is_file).ok_or(ErrorKind::InvalidInput)?;
-    let mut again = File::open(fs::read_link("/proc/self/fd/0")?)?;
-    again.seek(SeekFrom::Start(original.stream_position()?))?;
-    let is_same =
-        again.metadata().is_ok_and(|other| (other.dev(), other.ino()) == (found.dev(), found.ino()));
-    is_same.then_some(again).ok_or(ErrorKind::NotFound.into())
 }
 
 /// The harmless ones, and this terminal under a name where `ttyname` finds it.
@@ -149,11 +137,19 @@ fn cover(path: &Path, number: usize, make: impl FnOnce(&Path) -> io::Result<()>)
 
 fn fresh_proc() -> io::Result<()> {
     mount("proc", "/proc", "proc", MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC, None)?;
-    let settings = KERNEL_SETTINGS.iter().map(|name| Path::new("/proc").join(name));
     // For root only, since a nested sandbox cannot mount a `/proc` of its own over a covered one.
-    settings
-        .filter(|path| geteuid().is_root() && path.exists())
-        .try_for_each(|path| attach(copy_of(&path, READ_ONLY)?, &path))
+    if !geteuid().is_root() {
+        return Ok(());
+    }
+    // What is no process's is the machine's. With no capability root may change its modes and write its
+    // settings, and through some of those run a program on the host.
+    for entry in fs::read_dir("/proc")? {
+        let entry = entry?;
+        if entry.file_name() != "1" && !entry.file_type()?.is_symlink() {
+            attach(copy_of(&entry.path(), READ_ONLY)?, &entry.path())?;
+        }
+    }
+    Ok(())
 }
 
 /// With no disks, and nobody else's terminals or shared memory.

@@ -73,3 +73,17 @@ fn the_kernels_settings_are_not_writable_and_no_disk_is_there() {
         }
     });
 }
+
+/// Their modes are the machine's too, and root needs no capability to change what it owns.
+#[test]
+fn for_root_all_of_proc_but_its_processes_is_read_only() {
+    const WRITABLE: &str = "
+import os
+os.chdir('/proc')
+shared = [name for name in os.listdir() if not name.isdigit() and not os.path.islink(name)]
+print([name for name in shared + ['self'] if not os.statvfs(name).f_flag & os.ST_RDONLY])";
+    sealed(async |lab| {
+        let root = lab.account(EXEAT, User::Root);
+        assert_eq!(root.run(&[], &["python3", "-ISc", WRITABLE]).await.success(), "['self']\n");
+    });
+}

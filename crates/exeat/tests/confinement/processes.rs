@@ -49,6 +49,38 @@ fn a_file_given_as_standard_input_cannot_be_opened_again_for_writing() {
 }
 
 #[test]
+fn a_file_given_as_standard_input_keeps_its_mode_and_is_read_on_from_where_the_program_stopped() {
+    sealed(async |lab| {
+        let user = lab.account(EXEAT, User::Ordinary);
+        user.write("~/lines", "one\ntwo\nthree\n");
+        for flags in BOTH_MODES {
+            let wrapper = ["sh", "-c", r#"{ read first; "$@"; cat; } < ~/lines"#, "-"];
+            let program = ["sh", "-c", r#"read line; chmod 600 /dev/stdin || echo "refused at $line""#];
+            let output = user.run_under(&wrapper, flags, &program).await;
+            assert_eq!(output.success(), "refused at two\nthree\n", "{flags:?}");
+        }
+    });
+}
+
+/// A socket stays in the network that it was made in, and most kinds can be pointed at another address.
+#[test]
+fn the_only_socket_that_may_be_a_standard_stream_is_a_connected_unix_stream() {
+    const WRAPPER: &str = "
+import subprocess, sys
+from socket import *
+server = create_server(('127.0.0.1', 0))
+tcp, pair = create_connection(server.getsockname()), socketpair()
+for stream in tcp, socket(type=SOCK_DGRAM), socketpair(type=SOCK_DGRAM)[0], socket(AF_UNIX), pair[0]:
+    print(subprocess.call(sys.argv[1:], stdin=stream))";
+    sealed(async |lab| {
+        let user = lab.account(EXEAT, User::Ordinary);
+        let output = user.run_under(&["python3", "-ISc", WRAPPER], &[], &["true"]).await;
+        assert_eq!(output.success(), "125\n125\n125\n125\n0\n");
+        assert_has(&output.stderr, "use a pipe");
+    });
+}
+
+#[test]
 fn the_parent_cannot_be_signalled() {
     sealed(async |lab| {
         for user in lab.accounts(EXEAT) {

@@ -108,6 +108,16 @@ fn the_programs_own_sockets_and_pipes_work() {
 }
 
 #[test]
+fn a_named_pipe_given_as_standard_output_can_be_opened_again() {
+    sealed(async |lab| {
+        let user = lab.account(EXEAT, User::Ordinary);
+        let wrapper = ["sh", "-c", r#"mkfifo ~/log; "$@" > ~/log & cat ~/log"#, "-"];
+        let output = user.run_under(&wrapper, &[], &["sh", "-c", "echo said > /dev/stdout"]).await;
+        assert_eq!(output.success(), "said\n", "{}", output.stderr);
+    });
+}
+
+#[test]
 fn a_named_pipe_in_a_private_folder_is_not_there() {
     sealed(async |lab| {
         for user in lab.accounts(EXEAT) {
