@@ -73,7 +73,7 @@ pub use content::{CANARY_DELAY, parent_secret, scanner_for};
 pub use decide::{MAX_HEADER_BYTES, MAX_HEADER_FIELDS};
 pub use denial::{Category, Denial};
 pub use evidence::evidence_body;
-pub use fairness::{Room, Seat, Seats, affordable_connections};
+pub use fairness::{Room, Seat, Seats, Share, affordable_connections};
 pub use fetch::{Fetch, Fetched, Lowered, Output};
 pub use gate::Gate;
 pub use given::site_of;

@@ -7,7 +7,7 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use serde::de::DeserializeOwned;
 
-use super::{Server, identity};
+use super::{Server, identity, unread};
 
 const ENTRANCE: &str = "api";
 const MAX_BYTES: usize = 64 << 20;
@@ -19,12 +19,29 @@ pub async fn read<T: DeserializeOwned>(
     request: Request<Incoming>,
     usage: &str,
 ) -> Result<(Caller, T, Room), Denial> {
-    let caller =
-        Caller { session: identity::of_direct_client(server, ENTRANCE, &request).await?, entrance: ENTRANCE };
+    let (caller, request) = identify(server, request).await?;
+    let (question, room) = question(server, &caller, request, usage).await?;
+    Ok((caller, question, room))
+}
+
+pub async fn identify(
+    server: &Server,
+    request: Request<Incoming>,
+) -> Result<(Caller, Request<Incoming>), Denial> {
+    let session = identity::of_direct_client(server, ENTRANCE, &request).await;
+    unread::unless_refused(session.map(|session| Caller { session, entrance: ENTRANCE }), request)
+}
+
+pub async fn question<T: DeserializeOwned>(
+    server: &Server,
+    caller: &Caller,
+    request: Request<Incoming>,
+    usage: &str,
+) -> Result<(T, Room), Denial> {
     let invalid =
         |why: &str| Denial::new(Category::InvalidRequest, format!("{why}; POST a JSON object with {usage}"));
     if request.method() != Method::POST {
-        return Err(invalid("the method is not POST"));
+        return Err(unread::refuse(request, invalid("the method is not POST")));
     }
     let mut room = caller.session.share.room_for_body(0)?;
     let (mut incoming, idle) = (request.into_body(), server.gate.config().policy.limits.client_idle);
@@ -40,7 +57,7 @@ pub async fn read<T: DeserializeOwned>(
         .map_err(|error| {
             invalid(&format!("the body is wrong at line {}, column {}", error.line(), error.column()))
         })?;
-    Ok((caller, question, room))
+    Ok((question, room))
 }
 
 /// `None` if it was cut off.

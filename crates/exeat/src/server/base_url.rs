@@ -12,14 +12,15 @@ use http::uri::PathAndQuery;
 use http::{Request, Response};
 use hyper::body::Incoming;
 
-use super::{Server, identity};
+use super::{Server, identity, unread};
 
 pub const PREFIX: &str = "/to/";
 const ENTRANCE: &str = "base-url";
 
-pub async fn exchange(server: &Server, mut request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
-    let caller =
-        Caller { session: identity::of_direct_client(server, ENTRANCE, &request).await?, entrance: ENTRANCE };
+pub async fn exchange(server: &Server, request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
+    let session = identity::of_direct_client(server, ENTRANCE, &request).await;
+    let (session, mut request) = unread::unless_refused(session, request)?;
+    let caller = Caller { session, entrance: ENTRANCE };
     // Wherever the token stood it becomes a plain placeholder, so it cannot travel on by any route.
     let (name, path_and_query) =
         split(&without_tokens(request.uri().path_and_query().map_or("", PathAndQuery::as_str)));

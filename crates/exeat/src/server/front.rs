@@ -12,7 +12,7 @@ use serde_json::json;
 use super::answer::{self, Format};
 use super::connection::{self, Protocol};
 use super::socket::Socket;
-use super::{Server, base_url, fetch, guard, identity, text, tunnel};
+use super::{Server, base_url, fetch, guard, identity, text, tunnel, unread};
 
 pub const PROXY: &str = "proxy";
 
@@ -49,17 +49,16 @@ async fn route(server: Arc<Server>, request: Request<Incoming>) -> Response<Repl
             Category::InvalidRequest,
             "this is a proxy; its own paths are /to/INTEGRATION/, /v1/fetch, /v1/guard, /v1/scan, /v1/redact, /v1/sanitize and /healthz",
         );
-        let mut response = answer::denial(&denial, format);
+        let mut response = answer::denial(&unread::refuse(request, denial), format);
         *response.status_mut() = StatusCode::NOT_FOUND;
         response
     }
 }
 
 async fn proxy(server: Arc<Server>, request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
-    let caller = Caller {
-        session: identity::of_proxy_client(&server, PROXY, request.headers()).await?,
-        entrance: PROXY,
-    };
+    let session = identity::of_proxy_client(&server, PROXY, request.headers()).await;
+    let (session, request) = unread::unless_refused(session, request)?;
+    let caller = Caller { session, entrance: PROXY };
     if request.method() == Method::CONNECT {
         tunnel::open(server, caller, request)?;
         return Ok(Response::new(Bytes::new().into()));

@@ -19,6 +19,7 @@ pub mod socket;
 mod text;
 pub mod tls;
 mod tunnel;
+mod unread;
 
 use std::io::Write;
 use std::net::SocketAddr;

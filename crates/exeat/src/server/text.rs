@@ -8,7 +8,7 @@ use hyper::body::Incoming;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Server, answer, api};
+use super::{Server, answer, api, unread};
 use crate::commands::sanitize;
 
 pub const SCAN: &str = "/v1/scan";
@@ -27,15 +27,17 @@ struct Question {
 
 pub async fn inspect(server: &Server, request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
     let redacts = request.uri().path() == REDACT;
-    let (caller, Question { text, classes }, _room) = api::read(server, request, USAGE).await?;
+    let (caller, request) = api::identify(server, request).await?;
     // A sandbox's gate holds the user's own secrets, and one call could try a million guesses at a weak one.
     if !server.callers.may_be_several() {
         let denial = Denial::new(
             Category::NotAuthorized,
             "a sandbox cannot ask what the gate's secrets are; use a library, or `exeat scan`",
         );
-        return Err(server.gate.refuse(caller.entrance, Some(caller.session), None, denial));
+        let denial = server.gate.refuse(caller.entrance, Some(caller.session), None, denial);
+        return Err(unread::refuse(request, denial));
     }
+    let (Question { text, classes }, _room) = api::question(server, &caller, request, USAGE).await?;
     let original = Bytes::copy_from_slice(text.as_bytes());
     let inspected = server.gate.inspect_text(&caller, text, classes, redacts).await?;
     // From a part of a registered value, the agent must not get the fingerprint of the whole.

@@ -37,3 +37,18 @@ fn the_api_inside_is_the_runs_own_session_whatever_token_is_shown() {
         assert!(decisions.len() == 4 && decisions.iter().all(|line| line["agent"] == "bot"), "{decisions:?}");
     });
 }
+
+#[test]
+fn a_scan_is_refused_before_its_body_is_read() {
+    const CLIENT: &str = r#"
+import http.client, os
+for path in "/v1/scan", "/v1/redact":
+    for body in None, bytes(16 << 20):
+        gate = http.client.HTTPConnection(os.environ["EXEAT_URL"].removeprefix("http://"), timeout=10)
+        gate.request("POST", path, body, {"Content-Length": 16 << 20})
+        print(gate.getresponse().getheader("exeat-category"))"#;
+    sealed(async |lab| {
+        let user = lab.account(EXEAT, User::Ordinary);
+        assert_eq!(user.run(&[], &["python3", "-ISc", CLIENT]).await.success(), "not_authorized\n".repeat(4));
+    });
+}

@@ -72,6 +72,27 @@ async fn with_fields(client: &Client, version: Alpn, count: usize, size: usize) 
 }
 
 #[test]
+fn a_client_that_sends_all_before_it_reads_learns_what_the_listener_refuses() {
+    sealed(async |lab| {
+        let (_gate, client) = start(gate(lab, "")).await;
+        let login = format!("Authorization: Bearer {}\r\n", client.token());
+        for (start, login, status) in [
+            ("POST /to/api/", "", "401"),
+            ("POST /v1/scan", "", "401"),
+            ("POST http://api.example/", "", "407"),
+            ("POST /v1/chat/completions", &login, "404"),
+            ("PUT /v1/guard", &login, "403"),
+        ] {
+            let mut stream = client.raw().await;
+            let fields = format!("Host: localhost\r\n{login}Content-Length: {}", 16 * MIB);
+            send(&mut stream, format!("{start} HTTP/1.1\r\n{fields}\r\n\r\n")).await;
+            send(&mut stream, vec![b'a'; 16 * MIB]).await;
+            assert_eq!(head(&mut stream).await.split(' ').nth(1), Some(status), "{start}");
+        }
+    });
+}
+
+#[test]
 fn heads_as_large_as_real_servers_take_pass_and_larger_ones_are_denied() {
     sealed(async |lab| {
         let origin = lab.site(API).serve(async |_| text("ok"));
