@@ -115,14 +115,13 @@ async fn run(
     let (sent, findings, mut tally) =
         (outcome.request_bytes.insert(0), &mut outcome.findings, Tally::default());
 
-    let shadow = &mut outcome.shadow;
+    let (shadow, client_pings, origin_pings) = (&mut outcome.shadow, Pings::default(), Pings::default());
     let (reading, sequel) = (reading.map(Mutex::new), Mutex::new(&mut recorded.sequel));
 
     let outward = async {
         while let Some(message) = from_client.next().await.transpose().map_err(client_failed)? {
             heard();
-            // Each side's pings are answered here, so its pongs answer nothing that the other still awaits.
-            if !message.is_pong() {
+            if client_pings.may_cross(&message, &origin_pings) {
                 sequel.lock().deciding(|| message.clone().into_data());
                 let inspector = opening.may_send().await?;
                 let (message, secrets) =
@@ -141,7 +140,7 @@ async fn run(
     let inward = async {
         while let Some(message) = from_origin.next().await.transpose().map_err(origin_failed)? {
             heard();
-            if !message.is_pong() {
+            if origin_pings.may_cross(&message, &client_pings) {
                 opening.still_allowed()?;
                 outcome.response_bytes += message.len() as u64;
                 let message = scrub(message, scrubber.as_ref().map(Scrubber::echoes), &mut outcome.scrubbed);
@@ -183,6 +182,19 @@ async fn run(
         Err(denial) => Some(close_frame(&recorded.fail(denial))),
     };
     part((to_client, from_client), (to_origin, from_origin), farewell).await;
+}
+
+/// How many of one side's pings have crossed and had no pong from the other.
+#[derive(Default)]
+struct Pings(AtomicU64);
+
+impl Pings {
+    /// Each ping is answered here at once, so its pong ends here too. Any other pong is a heartbeat.
+    fn may_cross(&self, message: &Message, other_sides: &Self) -> bool {
+        self.0.fetch_add(message.is_ping().into(), Relaxed);
+        !message.is_pong()
+            || other_sides.0.fetch_update(Relaxed, Relaxed, |open| open.checked_sub(1)).is_err()
+    }
 }
 
 type Halves = (SplitSink<Socket, Message>, SplitStream<Socket>);
@@ -257,6 +269,7 @@ fn edited(message: Message, edit: impl FnOnce(Bytes) -> Bytes) -> Message {
         })),
         Message::Binary(bytes) => Message::Binary(edit(bytes)),
         Message::Ping(bytes) => Message::Ping(edit(bytes)),
+        Message::Pong(bytes) => Message::Pong(edit(bytes)),
         other => other,
     }
 }

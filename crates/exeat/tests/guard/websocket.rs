@@ -123,6 +123,7 @@ fn an_echo_is_replaced_in_every_kind_of_message() {
             vec![Message::text(&echo)],
             vec![Message::binary(echo.clone())],
             vec![Message::Ping(echo.clone().into())],
+            vec![Message::Pong(echo.clone().into())],
             vec![
                 Message::Frame(Frame::message(first.to_owned(), OpCode::Data(Data::Text), false)),
                 Message::Frame(Frame::message(second.to_owned(), OpCode::Data(Data::Continue), true)),
@@ -196,6 +197,11 @@ fn a_secret_at_the_end_of_a_large_binary_message_is_not_sent() {
 #[test]
 fn a_secret_in_a_ping_is_not_sent() {
     assert_closed_unsent(vec![Message::Ping(SECRET.into())]);
+}
+
+#[test]
+fn a_secret_in_a_pong_is_not_sent() {
+    assert_closed_unsent(vec![Message::Pong(SECRET.into())]);
 }
 
 #[test]

@@ -99,6 +99,22 @@ fn a_ping_from_either_side_crosses_and_gets_one_pong() {
 }
 
 #[test]
+fn a_pong_that_answers_no_ping_is_a_heartbeat_and_crosses() {
+    sealed(async |lab| {
+        let (_origin, streams) = by_hand(lab.site(API));
+        let (_gate, client) = start(gate(lab, "")).await;
+        let (mut one, mut other) = open(&client, &streams).await;
+        for _ in 0..2 {
+            one.send(Message::Pong("alive".into())).await.unwrap();
+            one.send(Message::text("after")).await.unwrap();
+            assert_eq!(next(&mut other).await, Message::Pong("alive".into()));
+            assert_eq!(next(&mut other).await, Message::text("after"));
+            std::mem::swap(&mut one, &mut other);
+        }
+    });
+}
+
+#[test]
 fn a_close_from_either_side_keeps_its_code_and_reason() {
     sealed(async |lab| {
         let (_origin, streams) = by_hand(lab.site(API));
