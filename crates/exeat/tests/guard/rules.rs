@@ -117,7 +117,7 @@ integrations:
         }
         let _origin = lab.site("git.example").serve(git::backend(&root));
         let (_gate, client) = start(lab, FORGE).await;
-        // Over HTTP/2, git 2.39 now and then hangs in a large push.
+        // libcurl 7.88 can hang a large push over HTTP/2: see the proxy's tests of git.
         let git =
             |args: &[&str]| client.program("git").dir(&tree).args(["-c", "http.version=HTTP/1.1"]).args(args);
         git(&["clone", "https://git.example/app.git", "."]).await.success();

@@ -47,7 +47,8 @@ impl<'a> Checkout<'a> {
             Way::Proxy => self.client.program("git"),
             Way::BaseUrl => self.lab.program("git"),
         };
-        // Over HTTP/2, git 2.39 now and then hangs in a large push, with or without a gate.
+        // With libcurl 7.88, git hangs when an HTTP/2 window closes within the last 2 KiB of a large push,
+        // whatever the server: curl asks it for more after the end. A size of whole MiB invites that.
         git.dir(&self.tree).args(["-c", "http.version=HTTP/1.1"]).args(args)
     }
 
