@@ -30,10 +30,10 @@ enum Stopped {
 
 impl Stopped {
     fn by(failure: Failure, mut recorded: Recorded, subject: &Subject, is_repeatable: bool) -> Self {
-        let Failure { denial, was_stale, may_have_left } = failure;
+        let Failure { denial, was_stale, may_be_taken } = failure;
         let may_be_retried = is_repeatable && denial.category == Category::UpstreamFailed;
         let denial = Denial { may_be_retried, ..recorded.fail(subject.at_its_hop(denial)) };
-        if was_stale && (is_repeatable || !may_have_left) {
+        if was_stale && (is_repeatable || !may_be_taken) {
             Self::Retry(denial)
         } else {
             Self::Finally(denial)

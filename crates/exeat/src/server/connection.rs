@@ -30,6 +30,9 @@ use super::socket::{Activity, Busy};
 const HEADROOM: usize = 2;
 const MAX_STREAMS: u32 = 250;
 
+/// h2 ends a connection on which small frames wait unread, one for each 512 bytes of this. Some clients make one a row.
+const CONNECTION_WINDOW: u32 = 4 << 20;
+
 /// For an idle connection to say goodbye in.
 const GOODBYE: Duration = Duration::from_secs(1);
 
@@ -97,6 +100,9 @@ where
                 .timer(TokioTimer::new())
                 .auto_date_header(false)
                 .max_concurrent_streams(MAX_STREAMS)
+                // A client may cancel all its requests at once.
+                .max_pending_accept_reset_streams(MAX_STREAMS as usize)
+                .initial_connection_window_size(CONNECTION_WINDOW)
                 .max_header_list_size((MAX_HEADER_BYTES * HEADROOM) as u32)
                 .serve_connection(stream, service);
             drive(draining, activity, Box::pin(connection).as_mut(), |connection| {

@@ -236,3 +236,47 @@ fn a_body_that_arrived_whole_is_recorded_as_a_success_in_every_pairing() {
         }
     });
 }
+
+#[test]
+fn a_body_in_a_transfer_coding_is_not_passed_off_as_plain() {
+    sealed(async |lab| {
+        canned(
+            lab.site(WEB),
+            "HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip, chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n",
+        );
+        let (_gate, client) = start(gate(lab, "")).await;
+        client.get("https://docs.example/").await.denied(502, "upstream_failed");
+    });
+}
+
+/// Object stores serve a file in the coding that it was stored in, whatever is asked for.
+#[test]
+fn ranges_of_a_compressed_object_add_up_and_the_whole_is_still_searched() {
+    sealed(async |lab| {
+        let mut gzip = GzipEncoder::new(Vec::new());
+        gzip.write_all(format!("{} and the rest", key("key-")).as_bytes()).await.unwrap();
+        gzip.shutdown().await.unwrap();
+        let stored = bytes::Bytes::from(gzip.into_inner());
+        let (object, last) = (stored.clone(), stored.len() - 1);
+        lab.site(API).serve(move |request| {
+            let range = &request.headers()["range"].to_str().unwrap()["bytes=".len()..];
+            let ends: Vec<usize> = range.split('-').map(|end| end.parse().unwrap()).collect();
+            let range = format!("bytes {range}/{}", object.len());
+            let fields = [("content-encoding", "gzip"), ("content-range", &range)];
+            std::future::ready(respond(206, &fields, full(object.slice(ends[0]..=ends[1]))))
+        });
+        let (_gate, client) = start(gate(lab, "")).await;
+        let get = async |from, to| {
+            client.get("https://api.example/").header("range", &format!("bytes={from}-{to}")).await
+        };
+        for (from, to) in [(0, 19), (20, last)] {
+            let part = get(from, to).await;
+            assert_eq!(
+                (part.header("content-encoding"), &part.body),
+                (Some("gzip"), &stored.slice(from..=to))
+            );
+        }
+        let whole = get(0, last).await.text();
+        assert!(whole.ends_with(" and the rest") && !whole.contains(&key("key-")), "{whole}");
+    });
+}

@@ -105,3 +105,35 @@ fn what_people_type_in_a_query_reaches_the_origin() {
         assert!(refused.is_empty(), "{refused:#?}");
     });
 }
+
+/// The gate offers HTTP/2 for every host, and its clients are stricter than those of HTTP/1.1.
+#[test]
+fn curl_reads_a_sloppy_origin_in_both_versions() {
+    const ROWS: [(&str, &str); 5] = [
+        ("200 OK\r\nContent-Length: 2\r\nContent-Length: 2\r\n\r\nok", "ok 200"),
+        ("200 OK\r\nContent-Length: 2, 2\r\n\r\nok", "ok 200"),
+        ("204 No Content\r\nContent-Length: 7\r\n\r\n", " 204"),
+        ("200 OK\r\nSet-Cookie: a=\x01b\r\nContent-Length: 2\r\n\r\nok", "ok 200"),
+        ("200 OK\r\nPowered By: a\r\nContent-Length: 2\r\n\r\nok", "ok 200"),
+    ];
+    sealed(async |lab| {
+        lab.site(WEB).serve_raw(async |mut stream| {
+            while let Ok(head) = read_head(&mut stream).await {
+                let row: usize = head.split([' ', '/']).nth(2).unwrap().parse().unwrap();
+                send(&mut stream, format!("HTTP/1.1 {}", ROWS[row].0)).await;
+            }
+        });
+        let (_gate, client) = start(gate(lab, "")).await;
+        let mut wrong = Vec::new();
+        for (row, (answer, expected)) in ROWS.into_iter().enumerate() {
+            for version in ["--http1.1", "--http2"] {
+                let curl = client.program("curl").args(["-sS", version, "-w", " %{http_code}"]);
+                let output = curl.arg(format!("https://{WEB}/{row}")).await;
+                if output.text() != expected || !output.status.success() {
+                    wrong.push(format!("{version} {answer}: {}{}", output.text(), output.stderr));
+                }
+            }
+        }
+        assert!(wrong.is_empty(), "{wrong:#?}");
+    });
+}

@@ -1,9 +1,9 @@
 //! A request that two servers could frame differently is refused, whichever way it comes.
 
 use exeat_lab::*;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
+use crate::frames::*;
 use crate::support::*;
 
 const CHUNKS: &str = "2\r\n{}\r\n0\r\n\r\n";
@@ -174,51 +174,14 @@ fn the_rest_of_a_refused_upload_is_not_escaped_like_a_target() {
     });
 }
 
-type Fields<'a> = &'a [(&'a str, &'a str)];
-
-const DATA: u8 = 0;
-const HEADERS: u8 = 1;
-const RST_STREAM: u8 = 3;
-const SETTINGS: u8 = 4;
-const GOAWAY: u8 = 7;
-const END_STREAM: u8 = 1;
-const END_HEADERS: u8 = 4;
-
-fn frame(kind: u8, flags: u8, payload: &[u8]) -> Vec<u8> {
-    let stream = u8::from(kind != SETTINGS);
-    [&(payload.len() as u32).to_be_bytes()[1..], &[kind, flags, 0, 0, 0, stream], payload].concat()
-}
-
-/// As HPACK's literals, since a library would refuse to send these.
-fn block(fields: Fields<'_>) -> Vec<u8> {
-    let string = |text: &str| [&[text.len() as u8], text.as_bytes()].concat();
-    fields.iter().flat_map(|(name, value)| [vec![0], string(name), string(value)].concat()).collect()
-}
-
 /// Whether a POST of `{}` gets a 200.
 async fn passes_in_http2(client: &Client, path: &str, fields: Fields<'_>, trailers: Fields<'_>) -> bool {
-    let start = [(":method", "POST"), (":scheme", "https"), (":authority", API), (":path", path)];
-    let mut frames = vec![
-        b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n".to_vec(),
-        frame(SETTINGS, 0, b""),
-        frame(HEADERS, END_HEADERS, &block(&[&start, fields].concat())),
-        frame(DATA, if trailers.is_empty() { END_STREAM } else { 0 }, b"{}"),
-    ];
-    frames.extend((!trailers.is_empty()).then(|| frame(HEADERS, END_HEADERS | END_STREAM, &block(trailers))));
-    let mut stream = client.tls(API, API, Alpn::H2).await.unwrap();
-    stream.write_all(&frames.concat()).await.unwrap();
-    loop {
-        let mut header = [0; 9];
-        soon("a frame", stream.read_exact(&mut header)).await.unwrap();
-        let mut payload = vec![0; u32::from_be_bytes([0, header[0], header[1], header[2]]) as usize];
-        stream.read_exact(&mut payload).await.unwrap();
-        match header[3] {
-            // The static table's entry for `:status: 200`.
-            HEADERS => return payload[0] == 0x88,
-            RST_STREAM | GOAWAY => return false,
-            _ => {}
-        }
-    }
+    let mut frames =
+        vec![post(1, path, fields), frame(DATA, if trailers.is_empty() { END_STREAM } else { 0 }, 1, b"{}")];
+    frames.extend(
+        (!trailers.is_empty()).then(|| frame(HEADERS, END_HEADERS | END_STREAM, 1, &block(trailers))),
+    );
+    passes(client, &frames).await
 }
 
 #[test]

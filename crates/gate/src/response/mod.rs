@@ -2,6 +2,7 @@
 
 mod decode;
 mod gifts;
+mod length;
 mod reply;
 mod scrub;
 mod settling;
@@ -54,6 +55,7 @@ pub(crate) struct Screened {
     /// How long the origin may stay silent.
     pub patience: Duration,
     pub is_read: bool,
+    is_bodiless: bool,
     uploads: Option<UploadWatch>,
     pub harvest: Option<Box<Harvest>>,
     /// Whom the screen works for. `None` for a model's own words.
@@ -80,6 +82,8 @@ impl Screened {
         // The client's connection is ours to keep, whatever the origin spoke.
         head.version = Version::HTTP_11;
         clean_fields(&mut head.headers, scrubber.as_ref(), &mut recorded.outcome.scrubbed);
+        length::mend(&mut head);
+        let is_bodiless = length::is_bodiless(&asked.intent.head.method, head.status);
         let content_type = head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
         recorded.outcome.content_type =
             content_type.and_then(|text| text.split(';').next()).map(str::to_owned);
@@ -104,6 +108,7 @@ impl Screened {
             scrubber,
             patience,
             is_read: asked.is_read,
+            is_bodiless,
             uploads,
             harvest,
             reader,
@@ -132,16 +137,20 @@ impl Screened {
             harvest,
             reader,
             reading,
+            is_bodiless,
             ..
         } = self;
         let mut source = Source::new(answer, patience);
-        if source.is_ended() {
+        if is_bodiless || source.is_ended() {
+            // In HTTP/2 its end may follow in a frame of its own, and to leave before that is to cancel.
+            poll_fn(|cx| source.poll_data(cx)).await;
             recorded.succeed();
             return Ok(Response::from_parts(head, Bytes::new().into()));
         }
         let length = source.declared_length();
         let needs_text = uploads.is_some() || reading.is_some();
-        let must_read = scrubber.is_some() || needs_text;
+        // Part of a compressed object cannot be decoded, so it is searched as it is.
+        let must_read = scrubber.is_some() && !length::is_part(&head) || needs_text;
         let coding =
             if must_read { Coding::of(&head.headers).map_err(|denial| recorded.fail(denial))? } else { None };
         let late_trailers = source.late_trailers(coding.is_some());

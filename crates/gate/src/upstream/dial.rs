@@ -157,9 +157,10 @@ async fn speak_http1(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'stati
         .preserve_header_case(true)
         .title_case_headers(true)
         .max_headers(MAX_HEADER_FIELDS)
-        // Browsers and curl accept both, so sites send them.
+        // Browsers and curl accept these, so sites send them.
         .allow_obsolete_multiline_headers_in_responses(true)
         .allow_spaces_after_header_name_in_responses(true)
+        .ignore_invalid_headers_in_responses(true)
         .handshake(TokioIo::new(stream))
         .await
         .map_err(io::Error::other)?;

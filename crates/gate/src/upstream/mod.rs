@@ -5,6 +5,7 @@ mod pool;
 mod tls;
 mod tunnel;
 
+use std::error::Error;
 use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use std::time::Duration;
 use exeat_policy::Origin;
 use http::header::{self, HeaderValue};
 use http::{Request, Response, Uri, Version};
+use http_body::Body;
 use hyper::body::Incoming;
 pub(crate) use pool::Lease;
 use pool::{Pool, Sender};
@@ -22,7 +24,7 @@ use tokio::time::timeout;
 use crate::denial::with_causes;
 use crate::payload::Outgoing;
 use crate::permit::Permit;
-use crate::{Category, Denial, Wire};
+use crate::{Category, Denial, Wire, coding};
 
 /// For all addresses together, TLS included.
 const CONNECT_DEADLINE: Duration = Duration::from_secs(20);
@@ -61,12 +63,12 @@ pub(crate) struct Failure {
     pub denial: Denial,
     /// A kept connection broke before any answer, as one does that the origin had just closed.
     pub was_stale: bool,
-    pub may_have_left: bool,
+    pub may_be_taken: bool,
 }
 
 impl From<Denial> for Failure {
     fn from(denial: Denial) -> Self {
-        Self { denial, was_stale: false, may_have_left: true }
+        Self { denial, was_stale: false, may_be_taken: true }
     }
 }
 
@@ -107,6 +109,7 @@ impl Upstream {
         *peer = Some(lease.address());
 
         let (origin, request) = permit.into_request();
+        let has_body = !request.body().is_end_stream();
         let answered = match lease.sender() {
             Sender::Http1(sender, _) => {
                 timeout(patience.idle, sender.try_send_request(as_http1(request))).await
@@ -116,9 +119,14 @@ impl Upstream {
             }
         };
         match answered.map_err(|_| too_slow("the origin did not answer in time"))? {
+            Ok(response) if coding::is_coded_in_transfer(response.headers()) => Err(Denial::new(
+                Category::UpstreamFailed,
+                "the answer has a transfer coding that was not offered",
+            )
+            .into()),
             Ok(response) => Ok(response.map(|body| Answer { body, lease })),
             Err(mut error) => Err(Failure {
-                may_have_left: error.take_message().is_none(),
+                may_be_taken: error.take_message().is_none() && !was_declined(error.error(), has_body),
                 was_stale: was_kept && !error.error().is_parse(),
                 denial: Denial::new(Category::UpstreamFailed, with_causes(error.error())),
             }),
@@ -131,6 +139,16 @@ impl Upstream {
         *peer = Some(address);
         Ok(wire)
     }
+}
+
+/// Whether an HTTP/2 origin has promised that it did nothing with the request (RFC 9113, 8.7).
+fn was_declined(error: &hyper::Error, has_body: bool) -> bool {
+    let cause = error.source().and_then(|cause| cause.downcast_ref::<h2::Error>());
+    cause.filter(|cause| cause.is_remote()).is_some_and(|cause| {
+        // hyper also blames a GOAWAY that comes just as the head leaves, and then sends no body. A head
+        // that is the whole request may have been taken.
+        if cause.is_go_away() { has_body } else { cause.reason() == Some(h2::Reason::REFUSED_STREAM) }
+    })
 }
 
 fn not_in_time<R>(permit: &Permit<R>, peer: Option<IpAddr>) -> Denial {
