@@ -6,6 +6,7 @@
 //! sweep   one pass for triggers, then the detectors
 //! ```
 
+mod blocks;
 mod bytes;
 mod descent;
 mod detect;

@@ -3,11 +3,14 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use fearless_simd::Simd;
 use foldhash::{HashMap, HashSet};
 
+use super::{BLOCKS, CHUNK, Marks};
+use crate::blocks::{BLOCK, Block, padded, with_vectors};
 use crate::bytes::Around;
 
-const FILTER_WORDS: u32 = 1 << 14;
+type Filter = [u8; 1 << 16];
 
 /// Setting this bit folds letters' case. What else it confuses is sorted out later.
 const FOLD: u64 = 0x2020_2020_2020_2020;
@@ -35,8 +38,8 @@ struct Glimpse {
 
 #[derive(Clone)]
 pub struct Anchors<T> {
-    /// A word for each hash of a gram's last three bytes, and in it a bit for the first.
-    filter: Box<[u32; FILTER_WORDS as usize]>,
+    /// Four bytes for each hash of a gram's last three, and in them a bit for its first.
+    filter: Box<Filter>,
     /// By those three bytes.
     glimpses: HashMap<u32, Vec<Glimpse>>,
     all: Vec<Anchor<T>>,
@@ -46,10 +49,46 @@ fn gram(four: u32) -> u32 {
     four | FOLD as u32
 }
 
-/// The multiplier's low zeros push the top byte out, so only three count.
+/// The byte of the filter that has a gram's bit. In sixteen bits, so that a vector holds many.
 #[inline(always)]
-fn word_of(three: u32) -> usize {
-    (gram(three).wrapping_mul(0x3779_b100) >> (32 - FILTER_WORDS.ilog2())) as usize
+fn place_of([first, a, b, c]: [u8; 4]) -> u16 {
+    let times = |byte: u8, factor: u16| u16::from(byte | FOLD as u8).wrapping_mul(factor << 2);
+    times(a, 0x278d).wrapping_add(times(b, 0x1a83)).wrapping_add(times(c, 0x2f4b)) | u16::from(first >> 3 & 3)
+}
+
+fn mark_chunk(filter: &Filter, text: &[u8], start: usize) -> Marks {
+    with_vectors!(simd => mark_with(simd, filter, text, start))
+}
+
+#[inline(always)]
+fn mark_with<S: Simd>(simd: S, filter: &Filter, text: &[u8], start: usize) -> Marks {
+    let count = text.len().saturating_sub(start).min(CHUNK).div_ceil(BLOCK);
+    let (mut places, mut found, mut marks) = ([[0; BLOCK]; BLOCKS], [[0; BLOCK]; BLOCKS], [0; BLOCKS]);
+    for (number, places) in places.iter_mut().enumerate().take(count) {
+        let (at, last) = (start + number * BLOCK, &mut None);
+        let bytes: &[u8; BLOCK + 3] = match text.get(at..).and_then(<[u8]>::first_chunk) {
+            Some(whole) => whole,
+            None => last.insert(padded(text, at)),
+        };
+        for (at, place) in places.iter_mut().enumerate() {
+            *place = place_of([bytes.at(at), bytes.at(at + 1), bytes.at(at + 2), bytes.at(at + 3)]);
+        }
+    }
+    gather(filter, places.get(..count).unwrap_or_default(), &mut found);
+    for (number, (marks, found)) in marks.iter_mut().zip(&found).enumerate().take(count) {
+        *marks = Block::of(simd, found).have_bit(Block::at(simd, text, start + number * BLOCK));
+    }
+    marks
+}
+
+/// Kept from the vector code, whose own ways to load from many places are slower.
+#[inline(never)]
+fn gather(filter: &Filter, places: &[[u16; BLOCK]], found: &mut [[u8; BLOCK]]) {
+    for (places, found) in places.iter().zip(found) {
+        for (&place, found) in places.iter().zip(found) {
+            *found = filter.at(place.into());
+        }
+    }
 }
 
 /// Roughly, how often these bytes turn up in prose and code.
@@ -88,23 +127,30 @@ impl<T> Anchors<T> {
             .filter(|(at, _)| starts.contains(at))
             .min_by_key(|&(_, &four)| commonness(four) + crowd(four) / 2);
         // The gram of three bytes starts with whatever is before them.
-        let (offset, gram, bits) = match (rarest, literal) {
-            (Some((at, &four)), _) => (at + 1, gram(u32::from_le_bytes(four)), 1 << (four[0] & 31)),
-            (None, &[a, b, c]) => (0, gram(u32::from_le_bytes([0, a, b, c])), !0),
+        let (offset, firsts, [a, b, c]) = match (rarest, literal) {
+            (Some((at, &[first, rest @ ..])), _) => (at + 1, first..=first, rest),
+            (None, &[a, b, c]) => (0, 0..=31, [a, b, c]),
             (None, _) => return,
         };
-        self.filter.get_mut(word_of(gram >> 8)).into_iter().for_each(|word| *word |= bits);
+        for first in firsts {
+            let place = usize::from(place_of([first, a, b, c]));
+            self.filter.get_mut(place).into_iter().for_each(|bits| *bits |= 1 << (first & 7));
+        }
         let mask = !0 >> (64 - 8 * literal.len().min(8));
         let glimpse =
             Glimpse { offset, first_eight: (literal.word(0) | FOLD) & mask, mask, number: self.all.len() };
-        self.glimpses.entry(gram >> 8).or_default().push(glimpse);
+        self.glimpses.entry(gram(u32::from_le_bytes([0, a, b, c])) >> 8).or_default().push(glimpse);
         self.all.push(Anchor { literal: literal.into(), target });
     }
 
-    /// Of a byte and the next three. A fourth may be there too.
+    /// Where, in the chunk at `start`, a gram may start.
+    pub(super) fn mark(&self, text: &[u8], start: usize) -> Marks {
+        mark_chunk(&self.filter, text, start)
+    }
+
     #[inline(always)]
-    pub fn may_have(&self, first: u8, rest: u32) -> bool {
-        self.filter.get(word_of(rest)).is_some_and(|word| word >> (first & 31) & 1 != 0)
+    pub(super) fn may_have(&self, four: [u8; 4]) -> bool {
+        self.filter.at(place_of(four).into()) >> (four[0] & 7) & 1 != 0
     }
 
     /// Each anchor whose gram ends in the three bytes at `at`, and where it starts. Returns how many were tried.

@@ -1,11 +1,17 @@
-//! What has no literal to be found by: short sequences of byte classes, all matched at once by shift-and.
+//! What has no literal to be found by: short sequences of byte classes.
 //!
-//! Each class of each shape is one bit of the state, and is set while the shape matches so far.
+//! Each class gets a bit for each byte. A shape ends where its classes' bits, each moved on, are all set.
 
 #![expect(
     clippy::indexing_slicing,
-    reason = "the tables are built while compiling, and have a row for each byte"
+    reason = "the tables are built while compiling, and have a row for each class, shape and block"
 )]
+
+use fearless_simd::prelude::*;
+use fearless_simd::u64x8;
+
+use super::{BLOCKS, Marks};
+use crate::blocks::{self, BLOCK, Block, Set, with_vectors};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -31,13 +37,13 @@ impl Shape {
         [Run, Base64Text, Hex, Number, Ipv6, At, Percent, Backslash, Entity, NonAscii, Utf16]
     };
 
-    /// One letter a class. `<` before the first makes it the byte before the shape.
+    /// One letter a class. `<` is the byte before the shape, which is not of the first class.
     const fn classes(self) -> &'static [u8] {
         match self {
-            Self::Run => b"<Rrrrrrrrrrrrrrr",
+            Self::Run => b"<rrrrrrrrrrrrrr",
             Self::Base64Text => b"123r123",
             Self::Hex => b"hhggggggggggh",
-            Self::Number => b"<Ddsssssd",
+            Self::Number => b"<dsssssd",
             Self::Ipv6 => b"fchh:",
             Self::At => b"@a",
             Self::Percent => b"%u",
@@ -48,8 +54,8 @@ impl Shape {
         }
     }
 
-    pub(super) fn last_bit(self) -> u64 {
-        TABLES.last_bits[self as usize]
+    pub(super) const fn length(self) -> usize {
+        self.classes().len() - (self.classes()[0] == b'<') as usize
     }
 }
 
@@ -64,7 +70,6 @@ pub fn is_at(shape: Shape, text: &[u8], at: usize) -> bool {
 const fn is_in(class: u8, byte: u8) -> bool {
     match class {
         b'r' => matches!(byte, b'+' | b'/' | b'-') || byte.is_ascii_alphanumeric(),
-        b'R' => !is_in(b'r', byte),
         // Each of a group's first three characters holds the top bit of a byte, which is zero.
         b'1' => matches!(byte, b'C' | b'D' | b'I'..=b'Z' | b'a'..=b'f'),
         b'2' => {
@@ -78,7 +83,6 @@ const fn is_in(class: u8, byte: u8) -> bool {
         b'h' => byte.is_ascii_hexdigit(),
         b'g' => byte.is_ascii_hexdigit() || byte == b'x' || crate::unwrap::is_hex_separator(byte),
         b'd' => byte.is_ascii_digit(),
-        b'D' => !byte.is_ascii_digit(),
         b's' => matches!(byte, b'0'..=b'9' | b' ' | b'.' | b'-' | b'(' | b')' | b'/' | b'+'),
         b'f' => matches!(byte, b'f' | b'F'),
         b'c' => matches!(byte, b'c'..=b'e' | b'C'..=b'E'),
@@ -100,72 +104,141 @@ const fn is_in(class: u8, byte: u8) -> bool {
     }
 }
 
-struct Tables {
-    /// For each byte, the classes that it is in.
-    classes_of: [u64; 256],
-    all_last_bits: u64,
-    last_bits: [u64; Shape::ALL.len()],
-    /// By last bit, the shape and its length.
-    ends: [(Shape, u8); 64],
-}
+const CLASSES: &[u8] = b"r123hgdsfc:@a%u\\e&#p0LC";
 
-const BUILT: Tables = {
-    let mut tables =
-        Tables { classes_of: [0; _], all_last_bits: 0, last_bits: [0; _], ends: [(Shape::Run, 0); _] };
-    let (mut number, mut bit) = (0, 0);
-    while number < Shape::ALL.len() {
-        let (classes, length) = match Shape::ALL[number].classes() {
-            [b'<', classes @ ..] => (classes, classes.len() - 1),
-            classes => (classes, classes.len()),
-        };
-        let mut cell = 0;
-        while cell < classes.len() * 256 {
-            let (class, byte) = (cell / 256, cell % 256);
-            tables.classes_of[byte] |= (is_in(classes[class], byte as u8) as u64) << (bit + class);
-            cell += 1;
+const SETS: [Set; CLASSES.len()] = {
+    let (mut sets, mut cell) = ([Set::EMPTY; _], 0);
+    while cell < CLASSES.len() * 256 {
+        if is_in(CLASSES[cell / 256], cell as u8) {
+            sets[cell / 256] = sets[cell / 256].with(cell as u8);
         }
-        bit += classes.len();
-        tables.last_bits[number] = 1 << (bit - 1);
-        tables.all_last_bits |= 1 << (bit - 1);
-        tables.ends[bit - 1] = (Shape::ALL[number], length as u8);
-        number += 1;
+        cell += 1;
     }
-    tables
+    sets
 };
 
-static TABLES: Tables = BUILT;
+/// By a class's letter, its place in those.
+const NUMBERS: [usize; 128] = {
+    let (mut numbers, mut number) = ([usize::MAX; _], 0);
+    while number < CLASSES.len() {
+        numbers[CLASSES[number] as usize] = number;
+        number += 1;
+    }
+    numbers
+};
 
-const LAST_BITS: u64 = BUILT.all_last_bits;
+const LENGTHS: [usize; Shape::ALL.len()] = {
+    let (mut lengths, mut number) = ([0; _], 0);
+    while number < Shape::ALL.len() {
+        lengths[number] = Shape::ALL[number].length();
+        number += 1;
+    }
+    lengths
+};
 
-/// No last bit is set before a step: `take_ended` sees to that.
-#[derive(Clone, Copy)]
-pub struct State(u64);
+/// A loop over a list's places in which each is a constant, and so is all that is looked up by it.
+macro_rules! unrolled {
+    ($place:ident in $list:expr => $work:expr) => {
+        unrolled!($place, $list, $work, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23)
+    };
+    ($place:ident, $list:expr, $work:expr, $($number:literal)*) => {{
+        const { assert!($list.len() <= [$($number),*].len()) };
+        $(if const { $list.len().checked_sub($number + 1).is_some() } {
+            const $place: usize = usize::wrapping_rem($number, $list.len());
+            $work;
+        })*
+    }};
+}
 
-impl State {
-    /// As after a byte that is in no word.
-    pub fn start() -> Self {
-        Self(0).step(0, LAST_BITS)
+/// Where the shapes end in the latest chunk of a text.
+pub struct Shapes {
+    /// For each class, the block before the chunk and then the chunk's.
+    classes: [[u64; 1 + BLOCKS]; CLASSES.len()],
+    ends: [Marks; Shape::ALL.len()],
+}
+
+/// For each shape, the offset from which it may end again.
+#[derive(Default)]
+pub struct Awake([usize; Shape::ALL.len()]);
+
+/// Where the shapes end in one block.
+pub struct Ends {
+    start: usize,
+    bits: [u64; Shape::ALL.len()],
+}
+
+impl Shapes {
+    pub fn new() -> Self {
+        Self { classes: [[0; _]; _], ends: [[0; _]; _] }
     }
 
-    /// The shapes of `asleep`, which are last bits, do not end.
+    /// Reads the text's next chunk, and returns where any shape ends in it. Past its end, that means nothing.
+    pub fn mark(&mut self, chunk: &[u8]) -> Marks {
+        with_vectors!(simd => self.mark_with(simd, chunk))
+    }
+
     #[inline(always)]
-    pub fn step(self, byte: u8, asleep: u64) -> Self {
-        // Nothing is shifted into a first bit, so adding sets it, in the same instruction as the shift.
-        const FIRST_BITS: u64 = LAST_BITS << 1 | 1;
-        Self((self.0 << 1).wrapping_add(FIRST_BITS) & TABLES.classes_of[usize::from(byte)] & !asleep)
+    fn mark_with<S: Simd>(&mut self, simd: S, chunk: &[u8]) -> Marks {
+        self.classes.iter_mut().for_each(|class| class[0] = class[BLOCKS]);
+        for number in 0..chunk.len().div_ceil(BLOCK).min(BLOCKS) {
+            let block = Block::at(simd, chunk, number * BLOCK);
+            unrolled!(CLASS in CLASSES => self.classes[CLASS][1 + number] = block.are_in(&const { SETS[CLASS] }));
+        }
+        let mut any = u64x8::splat(simd, 0);
+        unrolled!(SHAPE in Shape::ALL => any |= self.end::<S, SHAPE>(simd));
+        any.to_array()
     }
 
     #[inline(always)]
-    pub fn has_ended(self) -> bool {
-        self.0 & LAST_BITS != 0
+    fn end<S: Simd, const SHAPE: usize>(&mut self, simd: S) -> u64x8<S> {
+        let (classes, mut ends) = (const { Shape::ALL[SHAPE].classes() }, u64x8::splat(simd, !0));
+        for place in 0..classes.len() {
+            let is_before = classes[place] == b'<';
+            let class = &self.classes[NUMBERS[usize::from(classes[place + usize::from(is_before)])]];
+            let (own, before) =
+                (u64x8::from_slice(simd, &class[1..]), u64x8::from_slice(simd, &class[..BLOCKS]));
+            let distance = (classes.len() - 1 - place) as u32;
+            let moved = (own << distance) | (before >> 1 >> (63 - distance));
+            ends &= if is_before { !moved } else { moved };
+        }
+        self.ends[SHAPE] = ends.to_array();
+        ends
     }
 
-    /// One of the shapes that have just ended, with its length.
-    #[inline]
-    pub fn take_ended(&mut self) -> Option<(Shape, usize)> {
-        let bit = (self.0 & LAST_BITS).trailing_zeros();
-        let &(shape, length) = TABLES.ends.get(bit as usize)?;
-        self.0 ^= 1 << bit;
-        Some((shape, length.into()))
+    #[inline(always)]
+    pub fn in_block(&self, number: usize, start: usize) -> Ends {
+        Ends { start, bits: std::array::from_fn(|shape| self.ends[shape][number % BLOCKS]) }
+    }
+}
+
+impl Ends {
+    #[inline(always)]
+    pub fn any(&self) -> u64 {
+        self.bits.iter().fold(0, |any, bits| any | bits)
+    }
+
+    /// Tells `on` where each shape that ends at `offset` starts. It returns where that may end next.
+    #[inline(always)]
+    pub fn follow(&mut self, offset: usize, awake: &mut Awake, mut on: impl FnMut(Shape, usize) -> usize) {
+        let end = self.start + offset;
+        for shape in
+            blocks::each(self.bits.iter().rev().fold(0, |ended, bits| ended << 1 | bits >> offset & 1))
+        {
+            if end >= awake.0[shape] {
+                awake.0[shape] = on(Shape::ALL[shape], end + 1 - LENGTHS[shape]);
+            }
+            self.bits[shape] &= !blocks::first(awake.0[shape].saturating_sub(self.start));
+        }
+    }
+}
+
+/// The shapes in the first chunk of a text, with an `on` as for [`Ends::follow`].
+pub fn in_start(text: &[u8], mut on: impl FnMut(Shape, usize) -> usize) {
+    let (mut shapes, mut awake) = (Shapes::new(), Awake::default());
+    for (number, any) in shapes.mark(text).into_iter().enumerate() {
+        let mut ends = shapes.in_block(number, number * BLOCK);
+        for offset in blocks::each(any & blocks::first(text.len().saturating_sub(number * BLOCK))) {
+            ends.follow(offset, &mut awake, &mut on);
+        }
     }
 }

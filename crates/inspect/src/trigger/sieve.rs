@@ -63,7 +63,7 @@ impl Sieve {
             while found != 0 {
                 let near = block + 2 * found.trailing_zeros() as usize;
                 for at in unseen.max(near.saturating_sub(1))..=near {
-                    if anchors.may_have(text.at(at), text.word(at + 1) as u32) {
+                    if anchors.may_have((text.word(at) as u32).to_le_bytes()) {
                         looks += anchors
                             .find(text, at + 1, |anchor, start| _ = on(Trigger::Anchor(anchor, start)));
                     }

@@ -1,6 +1,6 @@
 //! The shapes that the screen has a use for, found a block at a time.
 
-use super::shapes::{self, Shape, State};
+use super::shapes::{self, Shape};
 use crate::bytes::Around;
 use crate::unwrap::Run;
 
@@ -108,15 +108,13 @@ fn run(
     if range.len() < SHORTEST_RUN {
         return range.end;
     }
-    let mut state = State::start();
     // A longer run is decoded whatever it looks like.
-    for at in range.clone().take(CHUNK) {
-        state = state.step(text.at(at), 0);
-        while let Some((shape, length)) = state.take_ended() {
-            if let Some((_, until)) = wanted.iter_mut().find(|(own, until)| *own == shape && at >= *until) {
-                *until = on(shape, at + 1 - length);
-            }
+    shapes::in_start(text.part(range.clone()), |shape, at| {
+        let Some((_, until)) = wanted.iter_mut().find(|(own, _)| *own == shape) else { return usize::MAX };
+        if range.start + at + shape.length() > *until {
+            *until = on(shape, range.start + at);
         }
-    }
+        at
+    });
     range.end
 }

@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 
+use fearless_simd::Simd;
+
 use super::Rewritten;
 use super::colours::ESCAPE;
+use crate::blocks::{self, BLOCK, Block, with_vectors};
 use crate::bytes::Around;
 
 /// HTML's names for ASCII and for what cannot be seen.
@@ -25,30 +28,35 @@ enum Meaning {
     Char(char),
 }
 
-fn simple(letter: u8) -> Option<u8> {
-    match letter {
-        b'n' => Some(b'\n'),
-        b'r' => Some(b'\r'),
-        b't' => Some(b'\t'),
-        b'"' => Some(b'"'),
-        _ => None,
-    }
-}
+/// The letter after the backslash, and what the two mean.
+const SIMPLE: [(u8, u8); 4] = [(b'n', b'\n'), (b'r', b'\r'), (b't', b'\t'), (b'"', b'"')];
 
 /// Puts a space and the character in place of each `\n`, `\r`, `\t` and `\"`. JSON is full of those,
 /// and with no offset moved, it needs no second pass for them.
 pub fn blank_simple(text: &[u8]) -> Cow<'_, [u8]> {
-    let (mut plain, mut unread) = (Cow::from(text), 0);
-    for at in memchr::memchr_iter(b'\\', text) {
-        if at >= unread {
-            unread = at + 2;
-            if let Some(meant) = simple(text.at(at + 1))
-                && let Some(pair) = plain.to_mut().get_mut(at..unread)
-            {
-                pair.copy_from_slice(&[b' ', meant]);
-            }
-        }
+    match memchr::memchr(b'\\', text) {
+        Some(first) => with_vectors!(simd => blank_from(simd, text, first)).into(),
+        None => text.into(),
     }
+}
+
+#[inline(always)]
+fn blank_from<S: Simd>(simd: S, text: &[u8], first: usize) -> Vec<u8> {
+    let (mut plain, mut escaping) = (Vec::with_capacity(text.len() + BLOCK), 0);
+    plain.extend_from_slice(text.part(0..first));
+    for at in (first..text.len()).step_by(BLOCK) {
+        let (block, next) = (Block::at(simd, text, at), Block::at(simd, text, at + 1));
+        let before = escaping;
+        escaping = blocks::escaping(block.are(b'\\'), before);
+        let (mut blanked, escaped) = (block, blocks::later(escaping, before, 1));
+        let mut are_simple = 0;
+        for (letter, meant) in SIMPLE {
+            blanked = blanked.replace(escaped & block.are(letter), meant);
+            are_simple |= next.are(letter);
+        }
+        plain.extend_from_slice(&*blanked.replace(escaping & are_simple, b' ').bytes);
+    }
+    plain.truncate(text.len());
     plain
 }
 
@@ -113,7 +121,7 @@ fn escape(text: &[u8], at: usize) -> Option<(Meaning, usize)> {
         (b'\\', b'e', b'[') => byte(ESCAPE.into(), 2),
         (b'\\', b'b', _) => byte(8, 2),
         (b'\\', b'f', _) => byte(12, 2),
-        (b'\\', letter, _) => byte(simple(letter)?.into(), 2),
+        (b'\\', letter, _) => byte(SIMPLE.iter().find(|simple| simple.0 == letter)?.1.into(), 2),
         (b'&', b'#', b'x' | b'X') => open_ended(3, 16, b';'),
         (b'&', b'#', _) => open_ended(2, 10, b';'),
         (b'&', ..) => {

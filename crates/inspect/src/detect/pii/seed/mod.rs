@@ -1,12 +1,14 @@
-//! Recovery phrases. A word is probed here and there, and only a listed one is followed further.
+//! Recovery phrases. Where words are of the right lengths, one is probed here and there, and a listed one followed.
 
 mod list;
 mod phrase;
+mod stretches;
 
-use std::cell::Cell;
+use std::ops::Range;
 
 use self::list::{LIST, List, Packed};
 use self::phrase::{MIN_WORDS, Run, Word};
+use crate::blocks::Set;
 use crate::bytes::Around;
 use crate::detect::Hit;
 
@@ -15,7 +17,6 @@ const PROBED_WORDS: usize = 3;
 /// The shortest phrase has a word every four bytes, and a probe must fall before its last three.
 const STRIDE: usize = (MIN_WORDS - PROBED_WORDS) * 4 + 1;
 const SHORTEST: usize = MIN_WORDS * 4 - 1;
-const BATCH: usize = 32;
 /// Room for an indented line of JSON, or for numbered columns.
 const MAX_GAP: usize = 24;
 
@@ -23,31 +24,17 @@ pub fn find_all(text: &[u8], hits: &mut Vec<Hit>) {
     if text.len() < SHORTEST {
         return;
     }
-    let list = &*LIST;
     let mut done = 0;
-    for first in (0..text.len()).step_by(BATCH * STRIDE) {
-        let mut probes: [usize; BATCH] = std::array::from_fn(|index| first + index * STRIDE);
-        let mut count = ((text.len() - first) / STRIDE + 1).min(BATCH);
-        for _ in 0..PROBED_WORDS {
-            count = keep_listed(list, text, probes.get_mut(..count).unwrap_or_default());
-        }
-        for &start in probes.iter().take(count) {
-            if start >= done && !text.before(start).is_ascii_alphabetic() {
-                done = follow(list, text, start, done, hits);
-            }
+    let probes = |Range { start, end }| (start + STRIDE - 2..=end - SHORTEST + STRIDE - 2).step_by(STRIDE);
+    for probe in stretches::find(text).into_iter().flat_map(probes) {
+        let listed = |at| Some(word_after(text, at)).filter(|&start| LIST.may_hold(Packed::at(text, start)));
+        if let Some(start) = (0..PROBED_WORDS).try_fold(probe, |at, _| listed(at))
+            && start >= done
+            && !text.before(start).is_ascii_alphabetic()
+        {
+            done = follow(&LIST, text, start, done, hits);
         }
     }
-}
-
-/// Moves each probe to its next word, and those on a listed one to the front. A quarter of all English
-/// is listed, so a branch here would often be guessed wrong.
-fn keep_listed(list: &List, text: &[u8], probes: &mut [usize]) -> usize {
-    probes.iter_mut().for_each(|probe| *probe = word_after(text, *probe));
-    let probes = Cell::from_mut(probes).as_slice_of_cells();
-    probes.iter().map(Cell::get).fold(0, |kept, start| {
-        probes.get(kept).inspect(|slot| slot.set(start));
-        kept + usize::from(list.may_hold(Packed::at(text, start)))
-    })
 }
 
 /// Where the next word starts. If none does within a word and a gap, just past there.
@@ -65,14 +52,17 @@ fn word_after(text: &[u8], probe: usize) -> usize {
     probe + 1 + usize::from(distances.into_iter().fold(32, u8::min))
 }
 
+const GAPS: Set = Set::of(b" \t\r\n+,;-\"'`|0123456789.:()#");
+
 fn is_gap(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b'+' | b',' | b';' | b'-' | b'"' | b'\'' | b'`' | b'|')
-        || matches!(byte, b'0'..=b'9' | b'.' | b':' | b'(' | b')' | b'#')
+    GAPS.has(byte)
 }
 
-/// Stops, colons and brackets part the words of a phrase only where they are numbered.
+/// These part the words of a phrase only where they are numbered.
+const STOPS: Set = Set::of(b".:()#");
+
 fn joins(gap: &[u8]) -> bool {
-    gap.iter().any(u8::is_ascii_digit) || !gap.iter().any(|byte| b".:()#".contains(byte))
+    gap.iter().any(u8::is_ascii_digit) || !gap.iter().any(|&byte| STOPS.has(byte))
 }
 
 fn listed_end(list: &List, text: &[u8], start: usize) -> Option<usize> {
