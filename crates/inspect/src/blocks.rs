@@ -2,6 +2,8 @@
 //!
 //! What takes a `Simd` is always inlined, into a copy of its caller for each kind of processor.
 
+use std::ops::RangeInclusive;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u8x64};
 
@@ -72,6 +74,11 @@ impl<S: Simd> Block<S> {
     #[inline(always)]
     pub fn are(self, byte: u8) -> u64 {
         self.bytes.simd_eq(byte).to_bitmask()
+    }
+
+    #[inline(always)]
+    pub fn are_within(self, range: RangeInclusive<u8>) -> u64 {
+        (self.bytes - *range.start()).simd_le(range.end() - range.start()).to_bitmask()
     }
 
     #[inline(always)]

@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
+use fearless_simd::Simd;
+
+use crate::blocks::{self, Block, with_vectors};
 use crate::bytes::Around;
 use crate::unpack;
 use crate::unwrap::colours::ESCAPE;
 
 /// Up to this, each byte gets a bit of its own.
-const SHORT: usize = 64;
+const SHORT: usize = blocks::BLOCK;
 
 const BLOCK: usize = 32;
 const SHORE: usize = 128;
@@ -36,13 +39,14 @@ pub fn islands(bytes: &[u8], mut each: impl FnMut(Range<usize>)) {
 
 /// Eight bytes of ASCII, ten that could be UTF-8, or the zeros or the mark of UTF-16.
 fn has_short_text(bytes: &[u8]) -> bool {
-    let (mut ascii, mut leads, mut rest, mut zeros) = (0u64, 0u64, 0u64, 0);
-    for &byte in bytes.iter().rev() {
-        ascii = ascii << 1 | u64::from(is_plain(byte));
-        leads = leads << 1 | u64::from(byte.wrapping_sub(0xc2) < 50);
-        rest = rest << 1 | u64::from(byte >> 6 == 2);
-        zeros += u8::from(byte == 0);
-    }
+    with_vectors!(simd => has_text(Block::at(simd, bytes, 0), bytes))
+}
+
+#[inline(always)]
+fn has_text<S: Simd>(block: Block<S>, bytes: &[u8]) -> bool {
+    let ascii = block.are_within(b' '..=b'~') | block.are_within(b'\t'..=b'\r') | block.are(ESCAPE);
+    let (leads, rest) = (block.are_within(0xc2..=0xf3), block.are_within(0x80..=0xbf));
+    let zeros = (block.are(0) & blocks::first(bytes.len())).count_ones();
     let has_run = |bits: u64, length: u32| (1..length).fold(bits, |run, shift| run & bits >> shift) != 0;
     let has_mark =
         || (0..4).any(|skipped| matches!((bytes.word(0) >> (8 * skipped)) as u16, 0xfeff | 0xfffe));

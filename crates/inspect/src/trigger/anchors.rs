@@ -18,7 +18,9 @@ const FOLD: u64 = 0x2020_2020_2020_2020;
 /// Literals have these words in them, and so has all other text.
 const COMMON_WORDS: &str = "_token _key access secret request password blocked trace table author session support \
     private _api_ client policy match internal .con local rule ffff 0000 site service server account admin \
-    the api key token secret access the app auth server session";
+    the api key token secret access the app auth server session \
+    on the in the to the of the application_ version_ entry_ code_ store_ page_ table_ github search mark flow block \
+    package instance value output. default .into index string number result error data name type user file test";
 
 #[derive(Clone)]
 pub struct Anchor<T> {
@@ -38,7 +40,7 @@ struct Glimpse {
 
 #[derive(Clone)]
 pub struct Anchors<T> {
-    /// Four bytes for each hash of a gram's last three, and in them a bit for its first.
+    /// A byte for each hash of a gram's last three bytes, and in it a bit for the first.
     filter: Box<Filter>,
     /// By those three bytes.
     glimpses: HashMap<u32, Vec<Glimpse>>,
@@ -51,9 +53,9 @@ fn gram(four: u32) -> u32 {
 
 /// The byte of the filter that has a gram's bit. In sixteen bits, so that a vector holds many.
 #[inline(always)]
-fn place_of([first, a, b, c]: [u8; 4]) -> u16 {
-    let times = |byte: u8, factor: u16| u16::from(byte | FOLD as u8).wrapping_mul(factor << 2);
-    times(a, 0x278d).wrapping_add(times(b, 0x1a83)).wrapping_add(times(c, 0x2f4b)) | u16::from(first >> 3 & 3)
+fn place_of([a, b, c]: [u8; 3]) -> u16 {
+    let times = |byte: u8, factor: u16| u16::from(byte | FOLD as u8).wrapping_mul(factor);
+    times(a, 0x9e37) ^ times(b, 0x6a4d) ^ times(c, 0xbb67)
 }
 
 fn mark_chunk(filter: &Filter, text: &[u8], start: usize) -> Marks {
@@ -71,7 +73,7 @@ fn mark_with<S: Simd>(simd: S, filter: &Filter, text: &[u8], start: usize) -> Ma
             None => last.insert(padded(text, at)),
         };
         for (at, place) in places.iter_mut().enumerate() {
-            *place = place_of([bytes.at(at), bytes.at(at + 1), bytes.at(at + 2), bytes.at(at + 3)]);
+            *place = place_of([bytes.at(at + 1), bytes.at(at + 2), bytes.at(at + 3)]);
         }
     }
     gather(filter, places.get(..count).unwrap_or_default(), &mut found);
@@ -127,15 +129,12 @@ impl<T> Anchors<T> {
             .filter(|(at, _)| starts.contains(at))
             .min_by_key(|&(_, &four)| commonness(four) + crowd(four) / 2);
         // The gram of three bytes starts with whatever is before them.
-        let (offset, firsts, [a, b, c]) = match (rarest, literal) {
-            (Some((at, &[first, rest @ ..])), _) => (at + 1, first..=first, rest),
-            (None, &[a, b, c]) => (0, 0..=31, [a, b, c]),
+        let (offset, bits, [a, b, c]) = match (rarest, literal) {
+            (Some((at, &[first, rest @ ..])), _) => (at + 1, 1 << (first & 7), rest),
+            (None, &[a, b, c]) => (0, !0, [a, b, c]),
             (None, _) => return,
         };
-        for first in firsts {
-            let place = usize::from(place_of([first, a, b, c]));
-            self.filter.get_mut(place).into_iter().for_each(|bits| *bits |= 1 << (first & 7));
-        }
+        self.filter.get_mut(usize::from(place_of([a, b, c]))).into_iter().for_each(|known| *known |= bits);
         let mask = !0 >> (64 - 8 * literal.len().min(8));
         let glimpse =
             Glimpse { offset, first_eight: (literal.word(0) | FOLD) & mask, mask, number: self.all.len() };
@@ -149,8 +148,8 @@ impl<T> Anchors<T> {
     }
 
     #[inline(always)]
-    pub(super) fn may_have(&self, four: [u8; 4]) -> bool {
-        self.filter.at(place_of(four).into()) >> (four[0] & 7) & 1 != 0
+    pub(super) fn may_have(&self, [first, rest @ ..]: [u8; 4]) -> bool {
+        self.filter.at(place_of(rest).into()) >> (first & 7) & 1 != 0
     }
 
     /// Each anchor whose gram ends in the three bytes at `at`, and where it starts. Returns how many were tried.

@@ -7,7 +7,7 @@ mod wrappings;
 
 pub use anchors::{Anchor, Anchors};
 pub use shapes::Shape;
-use shapes::{Awake, Shapes};
+use shapes::Shapes;
 pub use sieve::Sieve;
 
 use crate::blocks::{self, BLOCK};
@@ -33,31 +33,25 @@ pub fn pass<T>(
     (raw, plain): (&[u8], &[u8]),
     mut on: impl FnMut(Trigger<'_, T>) -> usize,
 ) -> usize {
-    let (mut shapes, mut awake) = (Shapes::new(), Awake::default());
+    let mut shapes = Shapes::new();
     // No gram starts before the text.
     let mut looks = anchors.find(raw, 0, |anchor, start| _ = on(Trigger::Anchor(anchor, start)));
     for start in (0..raw.len()).step_by(CHUNK) {
         let grams = anchors.mark(raw, start);
-        let ends = shapes.mark(plain.part(start..start + CHUNK));
-        let any = grams
-            .iter()
-            .zip(ends)
-            .rev()
-            .fold(0, |any, (grams, ends)| any << 1 | u64::from(grams | ends != 0));
-        for number in blocks::each(any) {
-            let (start, grams) = (start + number * BLOCK, grams.get(number).copied().unwrap_or(0));
-            let mut ends = shapes.in_block(number, start);
-            let mut unseen = blocks::first(raw.len().saturating_sub(start));
-            while let Some(offset) = blocks::each((grams | ends.any()) & unseen).next() {
-                if grams >> offset & 1 != 0 {
-                    let found = |anchor: &Anchor<T>, at| _ = on(Trigger::Anchor(anchor, at));
-                    looks += anchors.find(raw, start + offset + 1, found);
-                }
-                ends.follow(offset, &mut awake, |shape, at| {
+        let with_grams = grams.iter().rev().fold(0, |blocks, &grams| blocks << 1 | u64::from(grams != 0));
+        for number in blocks::each(with_grams | shapes.mark(plain.part(start..start + CHUNK))) {
+            let (start, mut grams) =
+                (start + number * BLOCK, blocks::each(grams.get(number).copied().unwrap_or(0)));
+            loop {
+                let next = grams.next().map_or(usize::MAX, |offset| start + offset);
+                shapes.follow(start, next.min(raw.len()), |shape, at| {
                     looks += 1;
                     on(Trigger::Shape(shape, at))
                 });
-                unseen &= !1 << offset;
+                if next >= raw.len() {
+                    break;
+                }
+                looks += anchors.find(raw, next + 1, |anchor, at| _ = on(Trigger::Anchor(anchor, at)));
             }
         }
     }

@@ -54,7 +54,7 @@ impl Shape {
         }
     }
 
-    pub(super) const fn length(self) -> usize {
+    pub const fn length(self) -> usize {
         self.classes().len() - (self.classes()[0] == b'<') as usize
     }
 }
@@ -154,39 +154,38 @@ macro_rules! unrolled {
 pub struct Shapes {
     /// For each class, the block before the chunk and then the chunk's.
     classes: [[u64; 1 + BLOCKS]; CLASSES.len()],
+    /// Those that are yet to be followed.
     ends: [Marks; Shape::ALL.len()],
-}
-
-/// For each shape, the offset from which it may end again.
-#[derive(Default)]
-pub struct Awake([usize; Shape::ALL.len()]);
-
-/// Where the shapes end in one block.
-pub struct Ends {
-    start: usize,
-    bits: [u64; Shape::ALL.len()],
+    /// For each block, a bit for each shape that has any of those.
+    pending: [u64; BLOCKS],
+    /// For each shape, the offset from which it may end again.
+    waking: [usize; Shape::ALL.len()],
 }
 
 impl Shapes {
     pub fn new() -> Self {
-        Self { classes: [[0; _]; _], ends: [[0; _]; _] }
+        Self { classes: [[0; _]; _], ends: [[0; _]; _], pending: [0; _], waking: [0; _] }
     }
 
-    /// Reads the text's next chunk, and returns where any shape ends in it. Past its end, that means nothing.
-    pub fn mark(&mut self, chunk: &[u8]) -> Marks {
+    /// Reads the text's next chunk, and returns a bit for each block in which a shape may end.
+    pub fn mark(&mut self, chunk: &[u8]) -> u64 {
         with_vectors!(simd => self.mark_with(simd, chunk))
     }
 
     #[inline(always)]
-    fn mark_with<S: Simd>(&mut self, simd: S, chunk: &[u8]) -> Marks {
+    fn mark_with<S: Simd>(&mut self, simd: S, chunk: &[u8]) -> u64 {
         self.classes.iter_mut().for_each(|class| class[0] = class[BLOCKS]);
-        for number in 0..chunk.len().div_ceil(BLOCK).min(BLOCKS) {
+        let count = chunk.len().div_ceil(BLOCK).min(BLOCKS);
+        for number in 0..count {
             let block = Block::at(simd, chunk, number * BLOCK);
             unrolled!(CLASS in CLASSES => self.classes[CLASS][1 + number] = block.are_in(&const { SETS[CLASS] }));
         }
-        let mut any = u64x8::splat(simd, 0);
-        unrolled!(SHAPE in Shape::ALL => any |= self.end::<S, SHAPE>(simd));
-        any.to_array()
+        let mut pending = u64x8::splat(simd, 0);
+        unrolled!(SHAPE in Shape::ALL => {
+            pending = self.end::<S, SHAPE>(simd).simd_eq(0).select(pending, pending | 1 << SHAPE)
+        });
+        self.pending = pending.to_array();
+        pending.simd_ne(0).to_bitmask() & blocks::first(count)
     }
 
     #[inline(always)]
@@ -205,40 +204,69 @@ impl Shapes {
         ends
     }
 
+    /// Tells `on`, in order, where each shape starts that ends in the block at `start` and before `limit`.
+    /// It returns the offset from which that shape is of interest again.
     #[inline(always)]
-    pub fn in_block(&self, number: usize, start: usize) -> Ends {
-        Ends { start, bits: std::array::from_fn(|shape| self.ends[shape][number % BLOCKS]) }
-    }
-}
-
-impl Ends {
-    #[inline(always)]
-    pub fn any(&self) -> u64 {
-        self.bits.iter().fold(0, |any, bits| any | bits)
-    }
-
-    /// Tells `on` where each shape that ends at `offset` starts. It returns where that may end next.
-    #[inline(always)]
-    pub fn follow(&mut self, offset: usize, awake: &mut Awake, mut on: impl FnMut(Shape, usize) -> usize) {
-        let end = self.start + offset;
-        for shape in
-            blocks::each(self.bits.iter().rev().fold(0, |ended, bits| ended << 1 | bits >> offset & 1))
+    pub fn follow(&mut self, start: usize, limit: usize, mut on: impl FnMut(Shape, usize) -> usize) {
+        let block = start / BLOCK % BLOCKS;
+        while let Some((offset, shape)) = blocks::each(self.pending[block])
+            .map(|shape| (self.ends[shape][block].trailing_zeros() as usize, shape))
+            .min_by_key(|&(offset, _)| offset)
+            .filter(|&(offset, _)| start + offset < limit)
         {
-            if end >= awake.0[shape] {
-                awake.0[shape] = on(Shape::ALL[shape], end + 1 - LENGTHS[shape]);
+            let (end, waking) = (start + offset, &mut self.waking[shape]);
+            if end >= *waking {
+                *waking = on(Shape::ALL[shape], end + 1 - LENGTHS[shape]);
             }
-            self.bits[shape] &= !blocks::first(awake.0[shape].saturating_sub(self.start));
+            self.ends[shape][block] &= !blocks::first((end + 1).max(*waking) - start);
+            self.pending[block] ^= u64::from(self.ends[shape][block] == 0) << shape;
         }
     }
 }
 
-/// The shapes in the first chunk of a text, with an `on` as for [`Ends::follow`].
+/// The shapes in the first chunk of a text, with an `on` as for [`Shapes::follow`].
 pub fn in_start(text: &[u8], mut on: impl FnMut(Shape, usize) -> usize) {
-    let (mut shapes, mut awake) = (Shapes::new(), Awake::default());
-    for (number, any) in shapes.mark(text).into_iter().enumerate() {
-        let mut ends = shapes.in_block(number, number * BLOCK);
-        for offset in blocks::each(any & blocks::first(text.len().saturating_sub(number * BLOCK))) {
-            ends.follow(offset, &mut awake, &mut on);
-        }
+    let mut shapes = Shapes::new();
+    blocks::each(shapes.mark(text)).for_each(|number| shapes.follow(number * BLOCK, text.len(), &mut on));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::trigger::{Anchors, Trigger, pass};
+
+    fn starts_at(shape: Shape, text: &[u8], at: usize) -> bool {
+        let own = shape.classes().strip_prefix(b"<");
+        let follows_own = own.is_some_and(|own| at > 0 && is_in(own[0], text[at - 1]));
+        let mut classes = own.unwrap_or(shape.classes()).iter().zip(at..);
+        !follows_own && classes.all(|(&class, at)| text.get(at).is_some_and(|&byte| is_in(class, byte)))
+    }
+
+    #[test]
+    fn fuzz_blocks_find_the_shapes_and_anchors_that_single_bytes_do() {
+        let unit =
+            "QUJDREVGR0hJSktMTU5P 0a:1b:2c:3d:4e:5f 415 555 0100 fd00: a@b %41 \\u &#1 а a\0b\0c xyz Wxyz.";
+        let mut anchors = Anchors::new();
+        ["xyz", "wxyz."].into_iter().for_each(|literal| anchors.add(literal.as_bytes(), ()));
+        exeat_fuzz::fuzz(300, [unit.to_owned(), unit.repeat(13)], |text| {
+            let (mut shapes, mut literals) = (Vec::new(), Vec::new());
+            pass(&anchors, (text, text), |trigger| {
+                match trigger {
+                    Trigger::Shape(shape, at) => shapes.push((shape, at)),
+                    Trigger::Anchor(anchor, at) => literals.push((at, anchor.literal.len())),
+                }
+                0
+            });
+            let ending = |end: usize| Shape::ALL.map(|shape| Some((shape, end.checked_sub(shape.length())?)));
+            let all = (1..=text.len()).flat_map(ending).flatten();
+            assert_eq!(shapes, all.filter(|&(shape, at)| starts_at(shape, text, at)).collect::<Vec<_>>());
+
+            let lower = text.to_ascii_lowercase();
+            let all = (0..text.len()).flat_map(|at| [(at, "xyz"), (at, "wxyz.")]);
+            let there = all.filter(|(at, literal)| lower[*at..].starts_with(literal.as_bytes()));
+            literals.sort();
+            assert_eq!(literals, there.map(|(at, literal)| (at, literal.len())).collect::<Vec<_>>());
+            true
+        });
     }
 }

@@ -139,3 +139,24 @@ fn number(digits: &[u8], radix: u32) -> Option<u32> {
         value.checked_mul(radix)?.checked_add(char::from(digit).to_digit(radix)?)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_simple_escapes_are_blanked_as_if_read_one_by_one() {
+        let rows = (0..70).map(|count| format!("{}n\\t\\\"\\r", "\\".repeat(count)));
+        exeat_fuzz::fuzz(300, [rows.collect::<String>()], |text| {
+            let (mut expected, mut at) = (text.to_vec(), 0);
+            while at < text.len() {
+                if let (b'\\', Some(simple)) = (text[at], SIMPLE.iter().find(|it| it.0 == text.at(at + 1))) {
+                    expected[at..at + 2].copy_from_slice(&[b' ', simple.1]);
+                }
+                at += 1 + usize::from(text[at] == b'\\');
+            }
+            assert_eq!(*blank_simple(text), expected);
+            true
+        });
+    }
+}

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{Encoded, Radix, Reading};
 use crate::bytes::Around;
+use crate::trigger::Shape;
 
 /// Eight bytes.
 const MIN_DIGITS: usize = 16;
@@ -49,8 +50,11 @@ pub fn hex(text: &[u8], at: usize) -> (Option<Encoded>, usize) {
         }
         resume = last.end;
     }
+    // A trigger that starts in the same group would find the same.
+    let past_first = first.end + Shape::Hex.length() - 1;
+    let resume = resume.max(past_first);
     if total < MIN_DIGITS {
-        return (None, if count > 2 { first.end } else { resume });
+        return (None, if count > 2 { past_first } else { resume });
     }
 
     let mut encoded = Encoded::default();

@@ -2,10 +2,12 @@
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
+use fearless_simd::Simd;
 use unicode_normalization::UnicodeNormalization;
 
 use super::Rewritten;
 use super::colours::{self, ESCAPE};
+use crate::blocks::{self, BLOCK, Block, with_vectors};
 use crate::bytes::Around;
 
 /// So many disguised letters in a row are seldom a word of another script.
@@ -27,10 +29,9 @@ enum Folded {
 /// `None` if there is nothing to fold.
 pub fn fold(text: &[u8], tags: Tags) -> Option<Rewritten> {
     let (mut plain, mut copied) = (Rewritten::default(), 0);
-    let may_fold = !text.is_ascii() || memchr::memchr(ESCAPE, text).is_some();
-    let leads =
-        may_fold.then_some(text)?.iter().zip(0..).filter(|&(&byte, _)| byte >= 0xc2 || byte == ESCAPE);
-    for (at, (folded, length)) in leads.filter_map(|(_, at)| Some((at, fold_at(text, at)?))) {
+    let blocks = with_vectors!(simd => leads(simd, text)).into_iter().zip((0..).step_by(BLOCK));
+    let leads = blocks.flat_map(|(leads, start)| blocks::each(leads).map(move |offset| start + offset));
+    for (at, (folded, length)) in leads.filter_map(|at| Some((at, fold_at(text, at)?))) {
         plain.copy(text, copied..at);
         match (folded, tags) {
             (Folded::Ascii(byte), _) | (Folded::Tag(byte), Tags::Read) => plain.put(at, &[byte]),
@@ -44,18 +45,37 @@ pub fn fold(text: &[u8], tags: Tags) -> Option<Rewritten> {
     })
 }
 
+/// For each block, where a colour code or a character outside ASCII may start.
+#[inline(always)]
+fn leads<S: Simd>(simd: S, text: &[u8]) -> Vec<u64> {
+    let mut leads = vec![0; text.len().div_ceil(BLOCK)];
+    for (number, leads) in leads.iter_mut().enumerate() {
+        let (block, next) =
+            (Block::at(simd, text, number * BLOCK), Block::at(simd, text, number * BLOCK + 1));
+        *leads = block.are_within(0xc2..=0xf4) & next.are_within(0x80..=0xbf) | block.are(ESCAPE);
+    }
+    leads
+}
+
+/// `None` for ASCII too.
+#[inline]
 pub fn char_at(text: &[u8], at: usize) -> Option<char> {
-    let length = text.at(at).leading_ones() as usize;
-    str::from_utf8(text.get(at..at + length)?).ok()?.chars().next()
+    bstr::decode_utf8(text.get(at..)?).0.filter(|c| !c.is_ascii())
 }
 
 /// What the colour code or the character outside ASCII that starts here stands for, and its length.
+#[inline]
 fn fold_at(text: &[u8], at: usize) -> Option<(Folded, usize)> {
     if text.at(at) == ESCAPE {
         return Some((Folded::Nothing, colours::length(text, at)?));
     }
     let c = char_at(text, at)?;
-    let folded = match c {
+    Some((folded(c)?, c.len_utf8()))
+}
+
+#[inline]
+fn folded(c: char) -> Option<Folded> {
+    Some(match c {
         '\u{e0020}'..='\u{e007e}' => Folded::Tag(c as u8),
         // Unicode's default ignorable characters, and the combining marks that go on Latin letters.
         '\u{ad}'
@@ -76,11 +96,11 @@ fn fold_at(text: &[u8], at: usize) -> Option<(Folded, usize)> {
         | '\u{1d173}'..='\u{1d17a}'
         | '\u{e0000}'..='\u{e0fff}' => Folded::Nothing,
         _ => Folded::Ascii(remembered_twin(c)?),
-    };
-    Some((folded, c.len_utf8()))
+    })
 }
 
 /// Unicode's tables are slow to ask, and text repeats its characters.
+#[inline]
 fn remembered_twin(c: char) -> Option<u8> {
     const NOT_ASKED: u8 = 0;
     const NONE: u8 = 0xff;
@@ -92,6 +112,7 @@ fn remembered_twin(c: char) -> Option<u8> {
     Some(known.load(Relaxed)).filter(|&twin| twin != NONE)
 }
 
+#[cold]
 fn ascii_twin(c: char) -> Option<u8> {
     fn only(mut chars: impl Iterator<Item = char>) -> Option<u8> {
         chars.next().filter(|first| first.is_ascii() && chars.next().is_none()).map(|first| first as u8)
@@ -130,12 +151,13 @@ pub fn is_disguise(text: &[u8], at: usize) -> (bool, usize) {
     {
         (end, count) = (next + length, count + 1);
     }
-    let in_script = |byte: u8| matches!(byte, 0x80..0xe0);
-    let is_foreign = count < LONG_DISGUISE && text.at(at) < 0xe0 && matches!(text.at(end), 0xce..0xe0);
-    if count == 0 || is_foreign {
+    if count < LONG_DISGUISE && text.at(at) < 0xe0 && matches!(text.at(end), 0xce..0xe0) {
         // The rest of a foreign sentence is passed over, up to its last letter, which may start a value.
-        let sentence = text.run_end(end, usize::MAX, |byte| in_script(byte) || matches!(byte, b' ' | b','));
-        return (false, if is_foreign { sentence.saturating_sub(2) } else { at });
+        return (false, with_vectors!(simd => sentence_end(simd, text, end)).saturating_sub(2));
+    } else if count == 0 {
+        let next =
+            |&at: &usize| (text.at(at) >> 4 == 0xe).then_some(at + 3).filter(|_| is_unfolded(text, at));
+        return (false, std::iter::successors(Some(at), next).last().unwrap_or(at));
     }
     let touches_ascii = text.before(at).is_ascii_alphanumeric()
         || text.at(end).is_ascii_alphanumeric()
@@ -157,4 +179,22 @@ pub fn is_disguise(text: &[u8], at: usize) -> (bool, usize) {
     // Tags and full-width forms are no script's letters.
     let is_long = count == LONG_DISGUISE || count >= LONG_DISGUISE / 2 && text.at(at) >= 0xef;
     (is_long || touches_ascii && is_among_text(), end)
+}
+
+fn is_unfolded(text: &[u8], at: usize) -> bool {
+    char_at(text, at).is_some_and(|c| folded(c).is_none())
+}
+
+/// Where the letters of two bytes end, with the spaces and commas among them.
+#[inline(always)]
+fn sentence_end<S: Simd>(simd: S, text: &[u8], mut at: usize) -> usize {
+    loop {
+        let block = Block::at(simd, text, at);
+        let length =
+            (block.are_within(0x80..=0xdf) | block.are(b' ') | block.are(b',')).trailing_ones() as usize;
+        at += length;
+        if length < BLOCK {
+            return at;
+        }
+    }
 }

@@ -45,3 +45,25 @@ fn find_with<S: Simd>(simd: S, text: &[u8]) -> Vec<Range<usize>> {
     }
     stretches
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::detect::pii::seed::find_all;
+
+    #[test]
+    fn the_shortest_phrase_is_found_wherever_it_starts_among_other_words() {
+        let phrase = "cat dog fox egg box zoo oak gym mix van toy web";
+        for (before, after) in
+            [("!", ""), ("a ", " of"), ("unlisted. ", ". Then"), ("xyzzy plugh ", " xyzzy")]
+        {
+            for length in 0..200 {
+                let filler = before.repeat(200);
+                let text = [&filler.as_bytes()[filler.len() - length..], phrase.as_bytes(), after.as_bytes()]
+                    .concat();
+                let mut hits = Vec::new();
+                find_all(&text, &mut hits);
+                assert_eq!(hits.len(), 1, "{}", text.escape_ascii());
+            }
+        }
+    }
+}
