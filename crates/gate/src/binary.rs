@@ -11,6 +11,6 @@ pub(crate) fn starts_as_binary(start: &[u8]) -> bool {
 }
 
 /// White space and the escape that starts a colour are not.
-fn is_control(byte: u8) -> bool {
+pub(crate) fn is_control(byte: u8) -> bool {
     matches!(byte, 0..=8 | 14..=26 | 28..=31)
 }

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::hash::RandomState;
 
 use exeat_inspect::Fingerprint;
+use exeat_inspect::Generations;
 use exeat_policy::{Host, Target};
 use parking_lot::Mutex;
 use siphasher::sip::SipHasher13;
 
-use crate::generations::Generations;
 use crate::links::{KnownLinks, unescaped};
 use crate::sessions::{News, Tidings};
 

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
+pub use exeat_inspect::string_end;
 use serde::Deserializer;
 use serde::de::Visitor;
 
@@ -109,16 +110,6 @@ fn is_bare(byte: u8) -> bool {
 
 pub fn skip_spaces(bytes: &[u8], from: usize) -> usize {
     from + bytes.get(from..).unwrap_or_default().iter().take_while(|&&byte| is_space(byte)).count()
-}
-
-/// Just past the quote that ends a string, searched for from `from`, which is within it.
-pub fn string_end(bytes: &[u8], mut from: usize) -> Option<usize> {
-    loop {
-        from += memchr::memchr(b'"', bytes.get(from..)?)? + 1;
-        if bytes.get(..from - 1)?.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0 {
-            return Some(from);
-        }
-    }
 }
 
 impl<'t> Value<'t> {

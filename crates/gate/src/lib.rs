@@ -23,7 +23,6 @@ mod fairness;
 mod fetch;
 mod forward;
 mod gate;
-mod generations;
 mod git;
 mod given;
 mod holds;

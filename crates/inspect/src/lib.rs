@@ -12,12 +12,14 @@ mod descent;
 mod detect;
 mod escaped;
 mod finding;
+mod generations;
 mod host;
 mod islands;
 mod job;
 mod located;
 mod overlap;
 mod prints;
+mod quotes;
 mod randomness;
 mod redact;
 mod registered;
@@ -32,10 +34,12 @@ mod unpack;
 mod unwrap;
 
 pub use finding::{Class, Evidence, Finding, Fingerprint, Rule, Unreadable};
+pub use generations::Generations;
 pub use job::{UNREADABLE, unreadable};
 pub use located::{Located, locate};
 pub use prints::{Full, Learner, Prints, REFUSAL};
-pub use redact::{Cut, Redactor, ends_in_string, masked, redact};
+pub use quotes::{ends_in_string, string_end};
+pub use redact::{Cut, Redactor, masked, redact};
 pub use registered::{
     CANARY as REGISTERED_CANARY, GUARDED_WORD, Registered, SECRET as REGISTERED_SECRET, base64_core, is_wordy,
 };

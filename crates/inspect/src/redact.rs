@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 
 use crate::bytes::Around;
 use crate::scanner::{Options, Scanner};
-use crate::{Class, Finding, Rule};
+use crate::{Class, Finding, Rule, ends_in_string};
 
 /// Taking one value out can bring the halves of another together, but not for ever.
 const ROUNDS: usize = 3;
@@ -93,19 +93,6 @@ fn is_json(text: &[u8]) -> bool {
         && serde_json::Deserializer::from_slice(text)
             .into_iter::<IgnoredAny>()
             .all(|document| document.is_ok())
-}
-
-/// For a stretch of JSON, given whether it starts in one.
-pub fn ends_in_string(json: &[u8], mut is_in_string: bool) -> bool {
-    let mut bytes = json.iter();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'"' => is_in_string = !is_in_string,
-            b'\\' => drop(bytes.next()),
-            _ => {}
-        }
-    }
-    is_in_string
 }
 
 fn splice(

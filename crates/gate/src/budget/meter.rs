@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 
+use exeat_inspect::Generations;
 use exeat_policy::{Host, Target};
 use foldhash::fast::FixedState;
 use http::header::{self, HeaderName};
@@ -13,7 +14,6 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
-use crate::generations::Generations;
 use crate::links::KnownLinks;
 use crate::sessions::{News, Tidings};
 

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
+use exeat_inspect::Generations;
 use exeat_policy::Target;
 use foldhash::fast::FixedState;
 use parking_lot::Mutex;
 use siphasher::sip::SipHasher13;
 
-use crate::generations::Generations;
 use crate::given::Digest;
 use crate::sessions::{News, Tidings};
 

@@ -23,7 +23,7 @@ const MIN_OWN: usize = 12;
 const MIN_DISTINCT: u32 = 6;
 
 /// In a generation. Forgetting them only guards more.
-const SENT_WINDOWS: usize = 400_000;
+pub(super) const SENT_WINDOWS: usize = 400_000;
 
 /// The session has as many prints as it may, and this text needs more.
 #[derive(Debug, PartialEq)]
@@ -50,13 +50,8 @@ impl Learner {
     /// What the session sends is its own when it comes back, unless it was a source's before.
     pub fn note_sent(&self, text: &[u8]) {
         let note = |layer: &[u8]| {
-            let (letters, (young, old)) = (letters::of(layer.part(0..PIECE)), &mut self.prints.write().sent);
-            for print in letters::prints(&letters) {
-                if young.len() >= SENT_WINDOWS {
-                    *old = mem::take(young);
-                }
-                young.insert(print);
-            }
+            let (letters, sent) = (letters::of(layer.part(0..PIECE)), &mut self.prints.write().sent);
+            letters::prints(&letters).for_each(|print| _ = sent.insert(print));
         };
         note(text);
         Job::show_layers(&self.scanner, text.part(0..PIECE), &note);
@@ -118,9 +113,9 @@ impl Learner {
         if prints.is_empty() {
             return Ok(());
         }
-        let State { sources, sent: (young, old) } = &mut *self.prints.write();
+        let State { sources, sent } = &mut *self.prints.write();
         for (at, print) in prints.iter().enumerate() {
-            if self.scanner.common.has(*print) || young.contains(print) || old.contains(print) {
+            if self.scanner.common.has(*print) || sent.contains(print) {
                 is_own.get_mut(at..at + WINDOW).unwrap_or_default().fill(false);
             }
         }

@@ -15,7 +15,7 @@ pub(crate) use common::Common;
 use foldhash::HashSet;
 pub use learn::{Full, Learner};
 
-use crate::{Class, Rule};
+use crate::{Class, Generations, Rule};
 
 /// The body of a private service's 401 or 403.
 pub static REFUSAL: Rule = Rule::new(Class::Internal, "internal-refusal");
@@ -44,8 +44,8 @@ pub struct Prints {
 #[derive(Default)]
 struct State {
     sources: Vec<Source>,
-    /// Every window that the session has lately sent to a source, in two generations.
-    sent: (HashSet<u64>, HashSet<u64>),
+    /// Every window that the session has lately sent to a source.
+    sent: Generations<u64, foldhash::fast::RandomState, { learn::SENT_WINDOWS }>,
 }
 
 struct Source {

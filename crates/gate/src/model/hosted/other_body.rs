@@ -45,8 +45,7 @@ pub fn in_other_body(headers: &HeaderMap, path: &str, body: &[u8]) -> Result<Vec
     if is_media(body) && ["image/", "audio/", "video/"].into_iter().any(says) {
         return Ok(Vec::new());
     }
-    let is_binary = body.iter().any(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31));
-    let text = str::from_utf8(body).ok().filter(|_| !is_binary);
+    let text = str::from_utf8(body).ok().filter(|text| !text.bytes().any(crate::binary::is_control));
     let text = unpadded(text.ok_or_else(|| unreadable("it is not text in UTF-8"))?);
     // Lenient parsers take comments before the object.
     if text.starts_with(['{', '[']) || text.starts_with(['/', '#']) && text.contains('{') {

@@ -50,9 +50,18 @@ fn find_with<S: Simd>(simd: S, text: &[u8]) -> Vec<Range<usize>> {
 mod tests {
     use crate::detect::pii::seed::find_all;
 
+    fn count(text: &[u8]) -> usize {
+        let mut hits = Vec::new();
+        find_all(text, &mut hits);
+        hits.len()
+    }
+
     #[test]
     fn the_shortest_phrase_is_found_wherever_it_starts_among_other_words() {
-        let phrase = "cat dog fox egg box zoo oak gym mix van toy web";
+        let short_words = bip39::Language::English.word_list().iter().filter(|word| word.len() == 3);
+        let mut phrases =
+            short_words.map(|last| format!("cat dog fox egg box zoo oak gym mix van toy {last}"));
+        let phrase = phrases.find(|phrase| count(phrase.as_bytes()) == 1).unwrap();
         for (before, after) in
             [("!", ""), ("a ", " of"), ("unlisted. ", ". Then"), ("xyzzy plugh ", " xyzzy")]
         {
@@ -60,9 +69,7 @@ mod tests {
                 let filler = before.repeat(200);
                 let text = [&filler.as_bytes()[filler.len() - length..], phrase.as_bytes(), after.as_bytes()]
                     .concat();
-                let mut hits = Vec::new();
-                find_all(&text, &mut hits);
-                assert_eq!(hits.len(), 1, "{}", text.escape_ascii());
+                assert_eq!(count(&text), 1, "{}", text.escape_ascii());
             }
         }
     }

@@ -6,7 +6,7 @@ use std::mem;
 
 /// It has at least the `KEPT` items that were last inserted, and at most twice as many.
 #[derive(Default)]
-pub(crate) struct Generations<T, S, const KEPT: usize> {
+pub struct Generations<T, S, const KEPT: usize> {
     young: HashSet<T, S>,
     old: HashSet<T, S>,
 }
