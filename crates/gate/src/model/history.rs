@@ -1,24 +1,18 @@
-//! The parts of a prompt, and what became of those that the session has sent before.
+//! The parts of a prompt, and which of them the session has sent before.
 //!
 //! A part is an element of a top-level list, such as one message, or another top-level value.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
 
 use aws_lc_rs::aead::{AES_128_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
-use quick_cache::Weighter;
-use quick_cache::sync::Cache;
 
+use super::known::{Found, Known, MAX_PARTS};
 use crate::content::Tally;
 use crate::json::{self, Tree, Value};
 
-/// For all sessions together. A part with nothing in it weighs `LIGHTEST`, however long it is.
-const MAX_BYTES: u64 = 128 << 20;
-const LIGHTEST: u64 = 512;
-const MAX_PARTS: usize = (MAX_BYTES / LIGHTEST) as usize;
-
 /// A prompt with more is scanned whole, and so cannot push out much of other sessions' history at once.
-const MAX_OF_PROMPT: usize = MAX_PARTS / 8;
+const MAX_OF_PROMPT: usize = MAX_PARTS / 10;
 
 const CONVERSATIONS: &[&str] = &[r#""messages""#, r#""input""#, r#""contents""#];
 
@@ -38,43 +32,9 @@ static KEY: LazyLock<Option<LessSafeKey>> = LazyLock::new(|| {
     UnboundKey::new(&AES_128_GCM, &key).ok().map(LessSafeKey::new)
 });
 
-static KNOWN: LazyLock<Cache<u128, Known, ByBytes>> =
-    LazyLock::new(|| Cache::with_weighter(MAX_PARTS, MAX_BYTES, ByBytes));
-
 /// By all the parts before it, how long a part was last time. It can then be hashed without being parsed.
 /// A wrong length only costs that.
 static LENGTHS: [AtomicU32; MAX_PARTS] = [const { AtomicU32::new(0) }; _];
-
-#[derive(Clone)]
-pub struct Known {
-    /// `None` for most parts.
-    pub found: Option<Arc<Found>>,
-    /// The serial of the scanner that read it.
-    pub scanner: u64,
-    /// It is several elements of a list, and the commas between.
-    pub is_block: bool,
-}
-
-pub struct Found {
-    pub tally: Tally,
-    pub redacted: Option<Box<str>>,
-}
-
-impl Known {
-    pub fn redacted(&self) -> Option<&str> {
-        self.found.as_ref()?.redacted.as_deref()
-    }
-}
-
-#[derive(Clone)]
-struct ByBytes;
-
-impl Weighter<u128, Known> for ByBytes {
-    fn weight(&self, _: &u128, known: &Known) -> u64 {
-        let tally = known.found.as_ref().map_or(0, |found| found.tally.bytes_held());
-        LIGHTEST + (known.redacted().map_or(0, str::len) + tally) as u64
-    }
-}
 
 pub struct Part<'a> {
     pub text: &'a str,
@@ -93,7 +53,9 @@ impl Part<'_> {
     }
 
     pub fn remember(&self, known: Known) {
-        self.tag.inspect(|&tag| KNOWN.insert(tag, known));
+        if let Some(tag) = self.tag {
+            known.remember(tag);
+        }
     }
 }
 
@@ -150,13 +112,12 @@ fn remember_block(text: &str, nonce: [u8; 12], parts: &[Part<'_>]) -> Option<()>
     let (first, last) = (block.first()?, block.last()?);
     let whole = text.get(json::span(text, first.text).start..json::span(text, last.text).end)?;
     let (mut tally, mut edits) = (Tally::default(), Vec::new());
-    for (part, found) in block.iter().filter_map(|part| Some((part, part.known.as_ref()?.found.as_ref()?))) {
-        tally.absorb(&found.tally);
-        edits.extend(found.redacted.as_deref().map(|redacted| (part.text, redacted)));
+    for (part, known) in block.iter().filter_map(|part| Some((part, part.known.as_ref()?))) {
+        known.found.iter().for_each(|found| tally.absorb(&found.tally));
+        edits.extend(known.edit(part.text));
     }
-    let redacted = (!edits.is_empty()).then(|| json::replaced(whole, edits).into());
-    let found = Some(Found { tally, redacted }.into());
-    KNOWN.insert(tag(nonce, whole)?, Known { found, is_block: true, ..first.known.clone()? });
+    let found = Found::of(tally, whole, &json::replaced(whole, edits));
+    Known { found, is_block: true, ..first.known.clone()? }.remember(tag(nonce, whole)?);
     first.length.store(whole.len() as u32, Relaxed);
     Some(())
 }
@@ -209,7 +170,7 @@ impl<'a> Reader<'a> {
 
     fn part(&mut self, nonce: [u8; 12], trail: &mut u128, is_in_list: bool) -> Option<()> {
         let (rest, start) = (self.rest(), self.at);
-        let look_up = |part: &str| tag(nonce, part).map(|tag| (tag, KNOWN.get(&tag)));
+        let look_up = |part: &str| tag(nonce, part).map(|tag| (tag, Known::by(tag)));
         let is_worth_it =
             |part: &&str| is_in_list || part.len() >= MIN_SETTING && part.starts_with(['{', '"']);
         let length = LENGTHS.get(*trail as usize % MAX_PARTS)?;

@@ -9,6 +9,7 @@ mod check;
 mod editor;
 mod history;
 pub(crate) mod hosted;
+mod known;
 mod media;
 mod places;
 mod prompt;

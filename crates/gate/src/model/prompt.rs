@@ -6,7 +6,8 @@ use std::ops::Range;
 use exeat_policy::{Action, Handling};
 
 use super::editor::{Editor, parts_at};
-use super::history::{self, Found, Known, Part};
+use super::history::{self, Part};
+use super::known::{Found, Known};
 use super::{Syntax, hosted, places};
 use crate::content::{Inspector, Pace, Tally};
 use crate::json::{self, Tree};
@@ -64,15 +65,14 @@ pub fn inspect(
     for (number, (part, Range { start, end })) in parts.iter().zip(after).enumerate() {
         let now = edited.get(start..end).unwrap_or_default();
         if let Some(known) = &part.known {
-            unstubbed.push((now, known.redacted().unwrap_or(part.text)));
+            unstubbed.push((now, json::replaced(part.text, known.edit(part.text).into_iter().collect())));
         } else if let Some(scanner) = scanner.filter(|_| !asking.contains(&number)) {
-            let redacted = (!is_clean && now != part.text).then(|| now.into());
-            let found = Found { tally: tallies.remove(&Some(number)).unwrap_or_default(), redacted };
-            let found = (found.redacted.is_some() || !found.tally.is_empty()).then(|| found.into());
+            let own = tallies.remove(&Some(number)).unwrap_or_default();
+            let found = Found::of(own, part.text, if is_clean { part.text } else { now });
             part.remember(Known { found, scanner, is_block: false });
         }
     }
-    let is_redacted = !is_clean || known().any(|(_, known)| known.redacted().is_some());
+    let is_redacted = !is_clean || known().any(|(part, known)| known.edit(part.text).is_some());
     Some(Inspected { redacted: is_redacted.then(|| json::replaced(edited, unstubbed).into_owned()) })
 }
 
