@@ -59,12 +59,11 @@ impl Shape {
     }
 }
 
-/// For a shape that does not depend on the byte before it.
-#[inline]
-pub fn is_at(shape: Shape, text: &[u8], at: usize) -> bool {
-    let classes = shape.classes();
-    text.get(at..at + classes.len())
-        .is_some_and(|bytes| classes.iter().zip(bytes).all(|(&class, &byte)| is_in(class, byte)))
+/// The shape and its start, if it is there. Not for one that depends on the byte before it.
+#[inline(always)]
+pub fn at(shape: Shape, text: &[u8], start: usize) -> Option<(Shape, usize)> {
+    let mut pairs = shape.classes().iter().zip(text.get(start..start + shape.length())?);
+    pairs.all(|(&class, &byte)| SETS[NUMBERS[usize::from(class)]].has(byte)).then_some((shape, start))
 }
 
 const fn is_in(class: u8, byte: u8) -> bool {

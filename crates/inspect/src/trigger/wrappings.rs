@@ -25,7 +25,9 @@ const ALL_IN_RUN: u64 = EACH_BYTE * IN_RUN as u64;
 #[inline(always)]
 fn class(byte: u8) -> u8 {
     let in_run = ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'+') < 15) | (byte == b'_');
-    let may_escape = (byte.wrapping_sub(b'%') < 2) | (byte == b'\\') | (byte.wrapping_sub(1) >= 0xc1);
+    // Nothing in Chinese can stand for ASCII.
+    let may_disguise = (byte.wrapping_sub(1) >= 0xc1) & (byte.wrapping_sub(0xe4) >= 6);
+    let may_escape = (byte.wrapping_sub(b'%') < 2) | (byte == b'\\') | may_disguise;
     (u8::from(in_run) * IN_RUN) | (u8::from(may_escape) * MAY_ESCAPE)
 }
 
@@ -78,14 +80,13 @@ fn count_odd(text: &[u8], at: usize) -> u64 {
 }
 
 fn escape(text: &[u8], at: usize) -> Option<(Shape, usize)> {
-    let (shape, start) = match text.at(at) {
-        b'%' => (Shape::Percent, at),
-        b'\\' => (Shape::Backslash, at),
-        b'&' => return is_disguising_entity(text.part(at..text.len())).then_some((Shape::Entity, at)),
-        0 => (Shape::Utf16, at.checked_sub(1)?),
-        _ => (Shape::NonAscii, at),
-    };
-    shapes::is_at(shape, text, start).then_some((shape, start))
+    match text.at(at) {
+        b'%' => shapes::at(Shape::Percent, text, at),
+        b'\\' => shapes::at(Shape::Backslash, text, at),
+        b'&' => is_disguising_entity(text.part(at..text.len())).then_some((Shape::Entity, at)),
+        0 => shapes::at(Shape::Utf16, text, at.checked_sub(1)?),
+        _ => shapes::at(Shape::NonAscii, text, at),
+    }
 }
 
 fn is_disguising_entity(text: &[u8]) -> bool {
