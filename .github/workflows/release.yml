@@ -1,4 +1,4 @@
-# On a version tag, builds and publishes. Started by hand on a branch, it only builds. See docs/installing.md.
+# On a version tag, builds and publishes. Started by hand on a branch, it only builds. See docs/developing.md.
 name: release
 
 on:
