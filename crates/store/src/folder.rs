@@ -75,7 +75,11 @@ impl StateFolder {
         if fs::read(&path).is_ok_and(|held| held == text.as_bytes()) {
             return Ok(());
         }
-        Ok(self.draft(0o644, text)?.persist(path).map(drop)?)
+        self.replace(&path, 0o644, text)
+    }
+
+    pub(crate) fn replace(&self, path: &Path, mode: u32, text: &str) -> io::Result<()> {
+        Ok(self.draft(mode, text)?.persist(path).map(drop)?)
     }
 
     /// 32 random bytes, the same from now on.

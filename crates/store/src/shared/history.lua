@@ -1,5 +1,6 @@
 -- A server can lose its last writes, or be restored from an older file, and does not know that it has.
 -- So each revocation leaves a stamp, which is a time in microseconds, and gates remember the latest.
+-- Each write here follows a removal, after which a server that is out of memory lets a script finish.
 -- `server` has the lineage, which names this data wherever it is copied, and who served it last.
 local server, stamps, KEPT_STAMPS = prefix .. 'server', prefix .. 'stamps', 200000
 
@@ -22,8 +23,8 @@ end
 -- The stamps last as long as any session that started before them.
 local function add_stamp(stamp)
   local digits = string.format('%.0f', stamp)
+  call('ZREMRANGEBYRANK', stamps, 0, -KEPT_STAMPS)
   call('ZADD', stamps, digits, digits)
-  call('ZREMRANGEBYRANK', stamps, 0, -KEPT_STAMPS - 1)
   outlast(stamps, math.max(DAY, call('PTTL', places)))
 end
 
@@ -52,6 +53,7 @@ end
 function ops.greet(run, story, is_persistent)
   local before = call('HMGET', server, 'run', 'story')
   if before[1] == run and before[2] == story then return lineage() end
+  call('HDEL', server, 'run')
   if before[1] ~= run and is_persistent == '0' then
     -- A snapshot may lack marks, too.
     end_sessions_until(math.huge)

@@ -46,7 +46,11 @@ impl Witness {
         for (lineage, Heard { latest, .. }) in all.into_iter().filter(|(_, heard)| heard.latest > heard.saved)
         {
             if self.saved(&lineage) < Some(latest) {
-                self.folder.publish(&file(&lineage), &format!("{latest}\n"))?;
+                self.folder.replace(
+                    &self.folder.path().join(file(&lineage)),
+                    0o600,
+                    &format!("{latest}\n"),
+                )?;
             }
             self.heard.lock().entry(lineage).or_default().saved = latest;
         }

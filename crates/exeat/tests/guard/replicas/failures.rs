@@ -179,6 +179,7 @@ fn an_older_file_brings_back_no_revoked_session_and_no_used_approval() {
         // Revoked from another machine, so the gate only hears of it.
         let files = || std::fs::read_dir(gate.state()).unwrap().map(|file| file.unwrap().path());
         let stamp = files().find(|path| path.extension().is_some_and(|it| it == "v1")).unwrap();
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&stamp.metadata().unwrap()) & 0o777, 0o600);
         for is_restarted in [false, true] {
             let client = gate.session("bot").await;
             let (older, before) = (std::fs::read(&log).unwrap(), std::fs::read(&stamp).unwrap());
@@ -204,6 +205,27 @@ fn an_older_file_brings_back_no_revoked_session_and_no_used_approval() {
         let later = gate.session("bot").await;
         redis.restart();
         until("the later session", async || read(&later).await.status == 200).await;
+    });
+}
+
+#[test]
+fn a_full_server_takes_a_revocation_after_a_failover_or_once_its_stamps_have_expired() {
+    sealed(async |lab| {
+        let redis = lab.redis(&["--appendfsync", "always"]);
+        let store = store::open(lab, Some(&redis));
+        let start = || store.create_session(Default::default(), Duration::from_hours(1), |_| Ok(())).unwrap();
+        start();
+        store.revoke(exeat_store::Whom::Everyone).unwrap();
+        for change in [&["del", "fleet:1:stamps"][..], &["hset", "fleet:1:server", "run", "another"]] {
+            start();
+            redis.ask(change).await;
+            redis.ask(&["config", "set", "maxmemory", "1"]).await;
+            let revoked = store::open(lab, Some(&redis)).revoke(exeat_store::Whom::Everyone).unwrap();
+            assert_eq!((revoked.sessions.len(), revoked.failure.map(|why| why.to_string())), (1, None));
+            let failure = store.revoke(exeat_store::Whom::Everyone).unwrap().failure;
+            assert_eq!(failure.map(|why| why.to_string()), None);
+            redis.ask(&["config", "set", "maxmemory", "0"]).await;
+        }
     });
 }
 
