@@ -103,6 +103,15 @@ impl Gate {
         self.wrapper = wrapper.iter().map(|&word| word.to_owned()).collect();
         self
     }
+
+    /// Moves its wall clock by what the file `clock` says, such as `-2h`.
+    pub fn with_movable_clock(self) -> Self {
+        let library =
+            format!("LD_PRELOAD=/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH);
+        let file = format!("FAKETIME_TIMESTAMP_FILE={}", self.path("clock").display());
+        let faked = ["env", &library, &file, "FAKETIME_NO_CACHE=1", "FAKETIME_DONT_FAKE_MONOTONIC=1"];
+        self.file("clock", "+0").under(&faked)
+    }
 }
 
 /// The process.

@@ -1,4 +1,4 @@
-//! The time that buckets refill by. It never goes back, and every process on a state folder has the same.
+//! The time that buckets, locks and alerts go by. It never goes back, and every process on a state folder has the same.
 //!
 //! It runs with the monotonic clock. Only the wall clock can tell how long a machine slept or no process ran,
 //! so a leap forward is believed too.
@@ -8,7 +8,7 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 use parking_lot::Mutex;
 use rusqlite::Connection;
 
-use crate::{Error, Nanos, Store};
+use crate::{Error, Millis, Nanos, Store};
 
 const SECOND: Nanos = 1_000_000_000;
 
@@ -55,6 +55,23 @@ impl Clock {
         (*last, *read_at) = (stored.map_or(own, |stored| own.after(stored)), instant);
         *last
     }
+
+    /// No earlier than any time that another process has stored.
+    pub fn follow(&self, reader: &Connection) -> Result<Nanos, Error> {
+        Ok(self.read(Some(Reading::stored(reader)?)).steady)
+    }
+
+    /// The same, for a time that is to be stored.
+    pub fn agree(&self, writer: &Connection) -> Result<Nanos, Error> {
+        let stored = Reading::stored(writer)?;
+        let Reading { steady, wall } = self.read(Some(stored));
+        if steady - stored.steady > SECOND || wall < stored.wall {
+            let mut update =
+                writer.prepare_cached("UPDATE clock SET steady = ?1, wall = ?2 WHERE steady <= ?1")?;
+            update.execute([steady, wall])?;
+        }
+        Ok(steady)
+    }
 }
 
 impl Store {
@@ -65,16 +82,12 @@ impl Store {
 
     /// The same, in step with other processes. A draw needs this one.
     pub fn agreed_now(&self) -> Result<Nanos, Error> {
-        let writer = self.writer.lock();
-        let stored = Reading::stored(&writer)?;
-        let Reading { steady, wall } = self.clock.read(Some(stored));
-        if steady - stored.steady > SECOND || wall < stored.wall {
-            let mut update =
-                writer.prepare_cached("UPDATE clock SET steady = ?1, wall = ?2 WHERE steady <= ?1")?;
-            update.execute([steady, wall])?;
-        }
-        Ok(steady)
+        self.clock.agree(&self.writer.lock())
     }
+}
+
+pub(crate) fn in_millis(time: Nanos) -> Millis {
+    time / 1_000_000
 }
 
 fn wall() -> Nanos {

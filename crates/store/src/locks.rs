@@ -1,10 +1,10 @@
 //! Taking turns with every other gate on the store, and keeping what a turn has won. All of it blocks.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use rusqlite::{OptionalExtension, params};
 
-use crate::session::unix_millis;
+use crate::clock::in_millis;
 use crate::shared::millis;
 use crate::{Error, Store, random};
 
@@ -23,13 +23,14 @@ pub struct Lock {
 impl Store {
     /// `None` while someone else has it. It is free again after `ttl`, even if its holder is still at work.
     pub fn try_lock(&self, name: &str, ttl: Duration) -> Result<Option<Lock>, Error> {
-        let (lock, now) = (Lock { name: name.into(), holder: random()? }, SystemTime::now());
+        let lock = Lock { name: name.into(), holder: random()? };
         if let Some(shared) = self.shared() {
             return Ok(shared.call::<bool>("lock", (name, &lock.holder[..], millis(ttl)))?.then_some(lock));
         }
         let take = "INSERT INTO locks VALUES (?1, ?2, ?3)
             ON CONFLICT DO UPDATE SET holder = ?2, expires = ?3 WHERE expires <= ?4";
-        let values = params![name, lock.holder, unix_millis(now + ttl), unix_millis(now)];
+        let now = in_millis(self.agreed_now()?);
+        let values = params![name, lock.holder, now + millis(ttl) as i64, now];
         let is_won = self.writer.lock().execute(take, values)? == 1;
         Ok(is_won.then_some(lock))
     }

@@ -7,6 +7,7 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::clock::{Clock, in_millis};
 use crate::database::from_json;
 use crate::{Error, Store};
 
@@ -24,7 +25,7 @@ const NEXT: &str = "SELECT agent, name, state FROM alerts LEFT JOIN webhooks ON 
 /// As rusqlite opens a connection.
 const USUAL_PATIENCE: Duration = Duration::from_secs(5);
 
-/// Since 1970.
+/// Since 1970. In the outbox, by [`Outbox::now`].
 pub type Millis = i64;
 
 pub struct GroupKey {
@@ -34,25 +35,31 @@ pub struct GroupKey {
 }
 
 /// One transaction, which no other process can come between.
-pub struct Outbox<'a>(&'a Connection);
+pub struct Outbox<'a> {
+    change: &'a Connection,
+    /// By the clock that is never set back.
+    pub now: Millis,
+}
 
 impl Store {
     pub fn outbox<T>(&self, work: impl FnOnce(&Outbox<'_>) -> Result<T, Error>) -> Result<T, Error> {
-        transact(&mut self.writer.lock(), work)
+        transact(&mut self.writer.lock(), &self.clock, work)
     }
 
     /// Fails rather than wait for another writer.
     pub fn outbox_if_free<T>(&self, work: impl FnOnce(&Outbox<'_>) -> Result<T, Error>) -> Result<T, Error> {
         let mut writer = self.writer.try_lock().ok_or(io::Error::from(io::ErrorKind::WouldBlock))?;
         writer.busy_timeout(Duration::ZERO)?;
-        let done = transact(&mut writer, work);
+        let done = transact(&mut writer, &self.clock, work);
         writer.busy_timeout(USUAL_PATIENCE)?;
         done
     }
 
     /// Whether [`Outbox::next`] would find anything. It keeps no writer waiting.
-    pub fn has_alert_due(&self, webhook: &str, now: Millis) -> Result<bool, Error> {
-        Ok(self.reader.lock().prepare_cached(NEXT)?.exists(params![webhook, now])?)
+    pub fn has_alert_due(&self, webhook: &str) -> Result<bool, Error> {
+        let reader = self.reader.lock();
+        let now = in_millis(self.clock.follow(&reader)?);
+        Ok(reader.prepare_cached(NEXT)?.exists(params![webhook, now])?)
     }
 
     /// The groups that have something to send, now or later.
@@ -64,18 +71,20 @@ impl Store {
 
 fn transact<T>(
     writer: &mut Connection,
+    clock: &Clock,
     work: impl FnOnce(&Outbox<'_>) -> Result<T, Error>,
 ) -> Result<T, Error> {
     let change = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let value = work(&Outbox(&change))?;
+    let value = work(&Outbox { change: &change, now: in_millis(clock.agree(&change)?) })?;
     change.commit()?;
     Ok(value)
 }
 
 impl Outbox<'_> {
     pub fn get<T: DeserializeOwned>(&self, key: &GroupKey) -> Result<Option<T>, Error> {
-        let mut query =
-            self.0.prepare_cached("SELECT state FROM alerts WHERE (webhook, agent, name) = (?, ?, ?)")?;
+        let mut query = self
+            .change
+            .prepare_cached("SELECT state FROM alerts WHERE (webhook, agent, name) = (?, ?, ?)")?;
         Ok(query.query_row([&key.webhook, &key.agent, &key.name], |row| from_json(row, 0)).optional()?)
     }
 
@@ -88,19 +97,15 @@ impl Outbox<'_> {
         expires: Millis,
     ) -> Result<(), Error> {
         let state = serde_json::to_string(state).map_err(io::Error::from)?;
-        let mut insert = self.0.prepare_cached("REPLACE INTO alerts VALUES (?, ?, ?, ?, ?, ?)")?;
+        let mut insert = self.change.prepare_cached("REPLACE INTO alerts VALUES (?, ?, ?, ?, ?, ?)")?;
         insert.execute(params![key.webhook, key.agent, key.name, state, due, expires])?;
         Ok(())
     }
 
     /// The group whose turn it is, unless the webhook is occupied.
-    pub fn next<T: DeserializeOwned>(
-        &self,
-        webhook: &str,
-        now: Millis,
-    ) -> Result<Option<(GroupKey, T)>, Error> {
-        let mut query = self.0.prepare_cached(NEXT)?;
-        let found = query.query_row(params![webhook, now], |row| {
+    pub fn next<T: DeserializeOwned>(&self, webhook: &str) -> Result<Option<(GroupKey, T)>, Error> {
+        let mut query = self.change.prepare_cached(NEXT)?;
+        let found = query.query_row(params![webhook, self.now], |row| {
             Ok((
                 GroupKey { webhook: webhook.into(), agent: row.get(0)?, name: row.get(1)? },
                 from_json(row, 2)?,
@@ -111,15 +116,16 @@ impl Outbox<'_> {
 
     /// Keeps every process from calling this group's webhook until then.
     pub fn occupy(&self, key: &GroupKey, until: Millis) -> Result<(), Error> {
-        self.0.execute("REPLACE INTO webhooks VALUES (?, ?, ?)", params![key.webhook, until, key.agent])?;
+        self.change
+            .execute("REPLACE INTO webhooks VALUES (?, ?, ?)", params![key.webhook, until, key.agent])?;
         Ok(())
     }
 
-    pub fn forget_expired(&self, now: Millis) -> Result<(), Error> {
-        self.0.execute("DELETE FROM alerts WHERE expires <= ?", [now])?;
-        self.0.execute(
+    pub fn forget_expired(&self) -> Result<(), Error> {
+        self.change.execute("DELETE FROM alerts WHERE expires <= ?", [self.now])?;
+        self.change.execute(
             "DELETE FROM webhooks WHERE free_at <= ? AND id NOT IN (SELECT webhook FROM alerts)",
-            [now],
+            [self.now],
         )?;
         Ok(())
     }

@@ -1,7 +1,5 @@
 //! Rates and budgets: whose bucket a request takes from, and that none is overdrawn or refilled.
 
-use std::env::consts::ARCH;
-
 use exeat_lab::*;
 use futures_util::SinkExt;
 use futures_util::future::join_all;
@@ -64,11 +62,8 @@ fn neither_a_restart_nor_a_crash_nor_another_process_refills_a_bucket() {
 fn a_clock_that_is_set_back_takes_nothing_and_one_that_leaps_refills_once() {
     sealed(async |lab| {
         ok(lab.site("api.shop.example"));
-        let gate = lab.gate(EXEAT, &with_budgets("{requests: 10/hour}")).file("clock", "+0");
-        let library = format!("LD_PRELOAD=/usr/lib/{ARCH}-linux-gnu/faketime/libfaketimeMT.so.1");
-        let file = format!("FAKETIME_TIMESTAMP_FILE={}", gate.path("clock").display());
-        let faked = ["env", &library, &file, "FAKETIME_NO_CACHE=1", "FAKETIME_DONT_FAKE_MONOTONIC=1"];
-        let (mut gate, client) = with_session(gate.under(&faked).env("SHOP_KEY", key("shop"))).await;
+        let gate = lab.gate(EXEAT, &with_budgets("{requests: 10/hour}")).with_movable_clock();
+        let (mut gate, client) = with_session(gate.env("SHOP_KEY", key("shop"))).await;
         for (offset, is_stopped, asked, passed) in [
             ("+0", false, 2, 2),
             ("-2h", false, 2, 2),

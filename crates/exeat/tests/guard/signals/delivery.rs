@@ -46,6 +46,24 @@ fn a_page_outlives_a_kill() {
 }
 
 #[test]
+fn a_clock_that_is_set_back_delays_no_page() {
+    sealed(async |lab| {
+        let (mut gate, client) = with_session(lab.gate(EXEAT, &policy(PAGER)).with_movable_clock()).await;
+        trip(&client, CANARIES[0]).await;
+        gate.wait_for_stderr("is kept for another try").await;
+        gate.stop(Signal::TERM).await;
+        gate.write("clock", "-2h");
+        let pager = ok(lab.site("pager.example"));
+        gate.restart().await;
+        pages(&pager, 1).await;
+        gate.write("clock", "-4h");
+        trip(&client, CANARIES[1]).await;
+        let all = pages(&pager, 2).await;
+        assert!(all[1]["first"].as_str().unwrap() < all[0]["first"].as_str().unwrap());
+    });
+}
+
+#[test]
 fn a_webhook_that_refuses_or_hangs_keeps_nothing_else_waiting() {
     sealed(async |lab| {
         let hanging = lab.site("hanging.example").serve(async |_| std::future::pending().await);

@@ -52,7 +52,7 @@ pub async fn deliver(gate: &Gate) {
     let out_of_time = signals.out_of_time().shared();
     let (mut calls, mut busy, mut was_sound) = (FuturesUnordered::new(), HashSet::new(), true);
     if signals.alerts.is_on.load(Relaxed) {
-        let _ = gate.store().outbox(|outbox| outbox.forget_expired(now()));
+        let _ = gate.store().outbox(|outbox| outbox.forget_expired());
     }
     loop {
         let (is_ending, config, woke) = (signals.ending.is_cancelled(), gate.config(), Instant::now());
@@ -91,14 +91,14 @@ fn claim(gate: &Gate, config: &Config, index: usize, busy: &HashSet<String>) -> 
     let Some((webhook, Outlet { id, .. })) = config.policy.signals.webhooks.get(index).zip(outlet) else {
         return Ok(None);
     };
-    if busy.contains(id) || !gate.store().has_alert_due(id, now())? {
+    if busy.contains(id) || !gate.store().has_alert_due(id)? {
         return Ok(None);
     }
     gate.store().outbox(|outbox| {
-        let Some((key, mut group)) = outbox.next::<Group>(id, now())? else { return Ok(None) };
-        let sending = group.page(new_id()?, now());
-        group.save(outbox, &key, webhook, now())?;
-        outbox.occupy(&key, now() + millis(LEASE))?;
+        let Some((key, mut group)) = outbox.next::<Group>(id)? else { return Ok(None) };
+        let sending = group.page(new_id()?, outbox.now);
+        group.save(outbox, &key, webhook)?;
+        outbox.occupy(&key, outbox.now + millis(LEASE))?;
         Ok(sending.map(|sending| Claim { key, topic: group.topic, sending }))
     })
 }
@@ -141,7 +141,7 @@ async fn call(
 /// Whether the page is given up. If this fails, the lease runs out and the page is sent again.
 fn settle(gate: &Gate, webhook: &Webhook, claim: &Claim, failure: Option<&Failure>) -> Result<bool, Error> {
     gate.store().outbox(|outbox| {
-        let (now, Some(mut group)) = (now(), outbox.get::<Group>(&claim.key)?) else { return Ok(false) };
+        let (now, Some(mut group)) = (outbox.now, outbox.get::<Group>(&claim.key)?) else { return Ok(false) };
         let Some(mut sending) = group.sending.take_if(|sending| sending.id == claim.sending.id) else {
             return Ok(false);
         };
@@ -155,7 +155,7 @@ fn settle(gate: &Gate, webhook: &Webhook, claim: &Claim, failure: Option<&Failur
             group.sending = has_hope.then_some(sending);
         }
         outbox.occupy(&claim.key, now + millis(pause))?;
-        group.save(outbox, &claim.key, webhook, now)?;
+        group.save(outbox, &claim.key, webhook)?;
         Ok(failure.is_some() && group.sending.is_none())
     })
 }

@@ -48,7 +48,9 @@ impl Group {
 
     pub fn add(&mut self, new: &Tally, Rate { amount, per }: Rate) {
         let (amount, per) = (amount.max(1) as usize, millis(per));
-        let mut tally = match self.gathered.take().filter(|old| self.is_ripe || new.first - old.last <= per) {
+        // Times from before the clock was set back would stay the latest, and keep new ones from counting.
+        let is_near = |old: &Tally| new.first - old.last <= per && old.last - new.last <= per;
+        let mut tally = match self.gathered.take().filter(|old| self.is_ripe || is_near(old)) {
             Some(mut old) => {
                 old.absorb(new);
                 old
@@ -76,21 +78,21 @@ impl Group {
         self.sending.clone()
     }
 
-    pub fn save(
-        &self,
-        outbox: &Outbox<'_>,
-        key: &GroupKey,
-        webhook: &Webhook,
-        now: Millis,
-    ) -> Result<(), Error> {
-        outbox.put(key, self, self.due(webhook.repeat), now + millis(KEPT + webhook.repeat))
+    pub fn save(&self, outbox: &Outbox<'_>, key: &GroupKey, webhook: &Webhook) -> Result<(), Error> {
+        outbox.put(
+            key,
+            self,
+            self.due(webhook.repeat, outbox.now),
+            outbox.now + millis(KEPT + webhook.repeat),
+        )
     }
 
-    fn due(&self, repeat: Duration) -> Option<Millis> {
+    fn due(&self, repeat: Duration, now: Millis) -> Option<Millis> {
         if let Some(sending) = &self.sending {
             return Some(sending.next_try);
         }
-        let waiting_since = self.gathered.as_ref().filter(|_| self.is_ripe)?.first;
+        // A sighting's time is the wall clock's, which may have been ahead.
+        let waiting_since = self.gathered.as_ref().filter(|_| self.is_ripe)?.first.min(now);
         let (at_once, repeat) = match self.topic.kind {
             AlertKind::Hold => (HOLDS_AT_ONCE, repeat.min(HOLDS_REPEAT)),
             _ => (1, repeat),
@@ -113,7 +115,7 @@ mod tests {
                 Rate { amount, per: Duration::from_mins(1) },
             );
         }
-        group.due(REPEAT)
+        group.due(REPEAT, Millis::MAX)
     }
 
     fn group(kind: AlertKind) -> Group {
@@ -130,6 +132,14 @@ mod tests {
     }
 
     #[test]
+    fn a_threshold_is_reached_after_the_clock_is_set_back() {
+        let mut group = group(AlertKind::Metadata);
+        assert_eq!(seen(&mut group, 3, [10_000, 10_040, 10_080, 100, 101]), None);
+        assert_eq!(seen(&mut group, 3, [102]), Some(100_000));
+        assert_eq!(group.due(REPEAT, 5), Some(5));
+    }
+
+    #[test]
     fn a_flood_is_counted_in_constant_room_while_its_page_waits() {
         let mut group = group(AlertKind::Canary);
         seen(&mut group, 1, [1]);
@@ -138,7 +148,7 @@ mod tests {
         assert!(serde_json::to_string(&group).unwrap().len() < 1000);
         assert_eq!(group.page("second".into(), 2000).unwrap().id, "first");
         group.sending = None;
-        assert_eq!(group.due(REPEAT), Some(301_000));
+        assert_eq!(group.due(REPEAT, Millis::MAX), Some(301_000));
         assert_eq!(group.page("second".into(), 301_000).unwrap().tally.count, 10_000);
     }
 

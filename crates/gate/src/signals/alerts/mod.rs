@@ -115,7 +115,7 @@ fn save(inbox: &Inbox, config: &Config, outbox: &Outbox<'_>) -> Result<(), Error
             let key = GroupKey { webhook: outlet.id.clone(), agent: topic.agent.clone(), name };
             let mut group = outbox.get(&key)?.unwrap_or_else(|| Group::new(topic.clone()));
             group.add(tally, threshold);
-            group.save(outbox, &key, webhook, now())?;
+            group.save(outbox, &key, webhook)?;
         }
     }
     Ok(())
@@ -149,6 +149,7 @@ fn topics<'a>(Line { record, denial, .. }: Line<'a, '_>) -> Vec<(Topic, Option<&
     topics
 }
 
+/// By the wall clock, for what a page says. When it is due goes by the outbox's.
 fn now() -> Millis {
     millis(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
 }
