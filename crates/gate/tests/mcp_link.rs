@@ -49,13 +49,57 @@ async fn a_batch_is_decided_message_by_message_and_recorded() {
         json!([call(1, "pears"), call(2, SECRET), call(3, "maria.lopez@gmail.com"), call(1, "again")]);
     let [onward, back] = client(&link, batch).await;
     assert_eq!(onward, json!([call(1, "pears"), call(3, "<email>")]));
-    assert_eq!([&back[0]["id"], &back[1]["id"]], [2, 1]);
-    assert_eq!(back[0]["result"]["isError"], true);
+    assert_eq!(back, Value::Null);
+    let [answers, _] = server(&link, json!([done(3), done(1)])).await;
+    assert_eq!(ids(&answers), [3, 2, 1, 1]);
+    assert_eq!([&answers[1]["result"]["isError"], &answers[2]["result"]["isError"]], [true, true]);
 
     let files = std::fs::read_dir(folder.path().join("audit")).unwrap();
     let record: String = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
     assert_eq!(record.matches(r#""tool":"save""#).count(), 4);
     assert!(!record.contains("pears") && !record.contains(SECRET));
+}
+
+fn done(id: u32) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "result": {}})
+}
+
+fn cancel(id: u32) -> Value {
+    json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}})
+}
+
+fn ids(batch: &Value) -> Vec<u64> {
+    batch.as_array().unwrap().iter().map(|message| message["id"].as_u64().unwrap()).collect()
+}
+
+#[tokio::test]
+async fn a_batchs_refusals_come_however_the_rest_of_it_ends() {
+    let (link, _folder) = link();
+    assert_eq!(ids(&client(&link, json!([call(1, SECRET), cancel(9)])).await[1]), [1]);
+    for id in [2, 4, 6] {
+        assert_eq!(client(&link, json!([call(id, "a"), call(id + 1, SECRET)])).await[1], Value::Null);
+    }
+    assert_eq!(ids(&server(&link, done(2)).await[0]), [2, 3]);
+    let [onward, back] = client(&link, cancel(4)).await;
+    assert_eq!((onward, ids(&back)), (cancel(4), vec![5]));
+    let [line] = &link.close("done")[..] else { panic!() };
+    assert_eq!(ids(&serde_json::from_slice(line).unwrap()), [6, 7]);
+}
+
+#[tokio::test]
+async fn a_server_can_cancel_a_subscription_and_nothing_else() {
+    let (link, _folder) = link();
+    let listen = |id: u32| json!({"id": id, "method": "subscriptions/listen"});
+    for request in [listen(1), listen(2), listen(3), call(4, "a")] {
+        client(&link, request).await;
+    }
+    for id in 1..=4 {
+        assert_eq!(server(&link, cancel(id)).await[0], cancel(id));
+    }
+    assert_eq!(server(&link, done(1)).await[0], done(1));
+    assert_eq!(client(&link, listen(2)).await[0], listen(2));
+    let errors = link.close("done").into_iter().map(|line| serde_json::from_slice::<Value>(&line).unwrap());
+    assert_eq!(ids(&errors.collect()), [2, 4]);
 }
 
 #[tokio::test]

@@ -70,6 +70,38 @@ fn arguments_are_redacted_where_the_policy_says() {
 }
 
 #[test]
+fn the_headers_that_repeat_a_redacted_value_still_agree_with_it() {
+    sealed(async |lab| {
+        let scene = Scene::new(lab, "label").await;
+        let wrapped = |text: &str| format!("=?base64?{}?=", BASE64_STANDARD.encode(text));
+        let post = async |body: Vec<u8>, coding, headers: &[(&str, &str)]| {
+            scene.will_answer(answer(1, said("done")));
+            let call = scene.post(body).header("content-encoding", coding);
+            let reply = headers.iter().fold(call, |call, (name, value)| call.header(name, value)).await;
+            assert_eq!(first_text(&reply.json()), "done");
+            scene.origin.last_request()
+        };
+        let (to, copy) = ("María <maria.lopez@gmail.com>", "ana.ruiz@gmail.com");
+        let body =
+            call(1, "save", json!({"all": [1, copy], "to": to, "more": {"copy": copy}, "town": "León"}));
+        let (to, town) = (wrapped(to), wrapped("León"));
+        let headers = [("mcp-param-to", &*to), ("mcp-param-copy", copy), ("mcp-param-town", &town)];
+        for (body, coding) in [(gzip(&body).await, "gzip"), (body.into(), "identity")] {
+            let received = post(body, coding, &headers).await;
+            assert!(received.text().contains(r#""to":"María <<email>>""#), "{}", received.text());
+            assert_eq!(
+                headers.map(|(name, _)| received.header(name).unwrap()),
+                [&wrapped("María <<email>>"), "<email>", &town]
+            );
+        }
+        let uri = format!("notes:///León/by {copy}");
+        let body = request(1, "resources/read", json!({"uri": uri}));
+        let received = post(body.into(), "identity", &[("mcp-name", &wrapped(&uri))]).await;
+        assert_eq!(received.header("mcp-name").unwrap(), wrapped("notes:///León/by <email>"));
+    });
+}
+
+#[test]
 fn what_could_be_read_in_two_ways_is_refused() {
     sealed(async |lab| {
         let scene = Scene::new(lab, "label").await;

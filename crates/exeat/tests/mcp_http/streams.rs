@@ -44,6 +44,18 @@ fn a_stream_that_ends_early_ends_in_an_error() {
 }
 
 #[test]
+fn a_subscription_that_the_server_cancels_is_owed_no_answer() {
+    sealed(async |lab| {
+        let scene = Scene::new(lab, "label").await;
+        let cancel = event(r#"{"method":"notifications/cancelled","params":{"requestId":1}}"#);
+        for sent in [cancel.clone(), cancel + &event(&answer(1, json!({})))] {
+            scene.will_send(respond(200, &[EVENTS], full(sent.clone())));
+            assert_eq!(scene.post(request(1, "subscriptions/listen", json!({}))).await.success(), sent);
+        }
+    });
+}
+
+#[test]
 fn a_resumed_stream_brings_the_answer_once_and_screened() {
     sealed(async |lab| {
         let scene = Scene::new(lab, "label").await;

@@ -114,6 +114,7 @@ impl Inspector {
             let mut outbound = parcel.outbound.clone();
             head::redact(self, &mut outbound, pace, &mut tally);
             body::redact(self, &mut outbound, in_body, pace, &mut tally);
+            crate::mcp::follow_redaction(&parcel.outbound, &mut outbound);
             // A value is redacted without the words round it, by which it may have been found.
             let (before, mut left) = (std::mem::replace(&mut parcel.outbound, outbound), Tally::default());
             head::inspect(self, parcel, pace, &mut left);

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use exeat_policy::Integration;
 use http::header::{self, HeaderValue};
@@ -11,6 +10,7 @@ use http::{HeaderMap, Response, StatusCode};
 
 use super::MAX_MCP_MESSAGE;
 use super::message::{self, Batch, EDGE, Head, Invalid, Message, Side};
+use super::mirrors::unwrapped;
 use super::peer::Peer;
 use super::replies::Exchange;
 use crate::decide::{self, Context, Route, inspect_refused};
@@ -193,13 +193,6 @@ fn check_headers(headers: &HeaderMap, message: &Message<'_>) -> Result<(), Denia
         }
     }
     Ok(())
-}
-
-fn unwrapped(value: &HeaderValue) -> Option<Vec<u8>> {
-    match value.as_bytes().strip_prefix(b"=?base64?").and_then(|rest| rest.strip_suffix(b"?=")) {
-        Some(coded) => BASE64_STANDARD.decode(coded).ok(),
-        None => Some(value.as_bytes().into()),
-    }
 }
 
 fn refusals(heads: &[Head], is_array: bool, wanted: fn(&Head) -> bool, denial: &Denial) -> Option<String> {

@@ -1,19 +1,16 @@
 //! One client and one server, joined by a pair of pipes.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::message::{self, Batch, Head, Message, Side};
+use super::ledger::Ledger;
+use super::message::{self, Batch, Id, Message, Side};
 use super::peer::Peer;
 use crate::{Caller, Category, Denial, Gate};
-
-/// For each side.
-const MAX_UNANSWERED: usize = 10_000;
 
 pub struct McpLink {
     peer: Peer,
@@ -36,18 +33,13 @@ pub struct WaitingCall {
     called_off: Arc<CancellationToken>,
 }
 
-/// The requests that have no answer yet.
+/// What has come of the messages of one line.
 #[derive(Default)]
-struct Ledger {
-    of_client: BTreeMap<String, Head>,
-    of_server: BTreeMap<String, Head>,
-    closed: Option<Denial>,
-}
-
-enum Step<'a> {
-    Onward(Cow<'a, str>),
-    Back(String),
-    Nothing,
+struct Outcome<'a> {
+    onward: Vec<Cow<'a, str>>,
+    back: Vec<String>,
+    /// The last request that goes on.
+    asked: Option<Id>,
 }
 
 impl Gate {
@@ -77,9 +69,9 @@ impl McpLink {
         });
         let verdict = called_off.run_until_cancelled(deciding).await.filter(|_| !called_off.is_cancelled());
         let verdict = verdict.map(|verdict| verdict.flatten().unwrap_or_else(|| Err(denial.clone())));
-        verdict
-            .map(|verdict| relayed(&batch, [self.settle(message, Side::Client, verdict)]))
-            .unwrap_or_default()
+        let mut outcome = Outcome::default();
+        verdict.into_iter().for_each(|verdict| self.settle(message, Side::Client, verdict, &mut outcome));
+        self.relayed(&batch, Side::Client, outcome)
     }
 
     /// Takes the first and the last 4 KiB of a message that is past the limit.
@@ -92,8 +84,11 @@ impl McpLink {
         let asked = self.ledger.lock().request_for(&message.head, side);
         let head = asked.as_ref().unwrap_or(&message.head);
         let refused = |flaw| Err(self.peer.refuse_sent(head, (start, true), flaw));
-        let step = message.flaw.clone().map(|flaw| self.settle(&message, side, refused(flaw)));
-        relayed(&message.into(), step)
+        let mut outcome = Outcome::default();
+        if let Some(flaw) = message.flaw.clone() {
+            self.settle(&message, side, refused(flaw), &mut outcome);
+        }
+        self.relayed(&message.into(), side, outcome)
     }
 
     /// The id, as it is written, of a request that cannot be read whole.
@@ -103,12 +98,7 @@ impl McpLink {
 
     /// Errors for the client's requests that have no answer. Later ones get theirs at once.
     pub fn close(&self, why: &str) -> Vec<Vec<u8>> {
-        let denial = Denial::new(Category::UpstreamFailed, why).telling(why);
-        let mut ledger = self.ledger.lock();
-        let unanswered = std::mem::take(&mut *ledger).of_client;
-        let errors = unanswered.values().map(|head| head.refusal(&denial).into_bytes()).collect();
-        ledger.closed = Some(denial);
-        errors
+        self.ledger.lock().close(Denial::new(Category::UpstreamFailed, why).telling(why))
     }
 
     async fn relay(&self, bytes: &[u8], side: Side) -> Relayed {
@@ -116,7 +106,7 @@ impl McpLink {
         if bytes.is_empty() {
             return Relayed::default();
         }
-        let (batch, mut steps) = (Batch::read(bytes, side), Vec::new());
+        let (batch, mut outcome) = (Batch::read(bytes, side), Outcome::default());
         for message in &batch.messages {
             let asked = self.ledger.lock().request_for(&message.head, side);
             // Stray answers, and the lines of log that some servers print.
@@ -147,9 +137,9 @@ impl McpLink {
                 let call = WaitingCall { message: bytes.into(), denial: denial.clone(), called_off };
                 return Relayed { waiting: Some(call), ..Relayed::default() };
             }
-            steps.push(self.settle(message, side, verdict));
+            self.settle(message, side, verdict, &mut outcome);
         }
-        relayed(&batch, steps)
+        self.relayed(&batch, side, outcome)
     }
 
     /// The ledger changes only here, after the last wait, so a relay that is given up loses no answer.
@@ -158,71 +148,53 @@ impl McpLink {
         message: &Message<'_>,
         side: Side,
         verdict: Result<Cow<'a, str>, Denial>,
-    ) -> Step<'a> {
+        outcome: &mut Outcome<'a>,
+    ) {
         let (head, mut ledger) = (&message.head, self.ledger.lock());
         if head.is_response {
-            let key = ledger.request_for(head, side).and_then(|asked| asked.id).map(|id| id.key);
-            return match (key.and_then(|key| ledger.sides(side).1.remove(&key)), verdict) {
-                (Some(asked), Ok(text)) => Step::Onward(asked.addressed(text, head.id.as_ref())),
-                (Some(asked), Err(denial)) => Step::Onward(asked.refusal(&denial).into()),
-                (None, _) => Step::Nothing,
-            };
+            let Some(asked) = ledger.request_for(head, side) else { return };
+            outcome.onward.push(match verdict {
+                Ok(text) => asked.addressed(text, head.id.as_ref()),
+                Err(denial) => asked.refusal(&denial).into(),
+            });
+            let refusals = asked.id.iter().flat_map(|id| ledger.sides(side).1.remove(id));
+            return outcome.onward.extend(refusals.map(Cow::from));
         }
         match verdict.and_then(|text| ledger.admit(head, side).map(|()| text)) {
             Ok(text) => {
-                let own = ledger.sides(side).0;
-                own.extend(head.asks().map(|id| (id.key.clone(), head.clone())));
-                message.cancels().and_then(|id| own.remove(&id.key));
-                Step::Onward(text)
+                let (own, other) = ledger.sides(side);
+                if let Some(id) = head.asks() {
+                    own.add(id, head);
+                    outcome.asked = Some(id.clone());
+                }
+                if let Some(id) = message.cancels() {
+                    outcome.back.extend(own.remove(&id));
+                    other.note_cancellation(&id);
+                }
+                outcome.onward.push(text);
             }
-            Err(_) if message.is_notification => Step::Nothing,
+            Err(_) if message.is_notification => {}
             Err(denial) if head.id.is_some() || side == Side::Client && message.flaw.is_some() => {
-                Step::Back(head.refusal(&denial))
+                outcome.back.push(head.refusal(&denial));
             }
-            Err(_) => Step::Nothing,
-        }
-    }
-}
-
-impl Ledger {
-    /// The requests of this side, and of the other.
-    fn sides(&mut self, side: Side) -> (&mut BTreeMap<String, Head>, &mut BTreeMap<String, Head>) {
-        match side {
-            Side::Client => (&mut self.of_client, &mut self.of_server),
-            Side::Server => (&mut self.of_server, &mut self.of_client),
+            Err(_) => {}
         }
     }
 
-    fn request_for(&mut self, head: &Head, side: Side) -> Option<Head> {
-        let (id, open) = (head.answers()?, self.sides(side).1);
-        open.get(&id.key).or_else(|| open.get(id.key_as_number()?)).cloned()
-    }
-
-    fn admit(&mut self, head: &Head, side: Side) -> Result<(), Denial> {
-        let Some(id) = head.asks() else { return Ok(()) };
-        self.closed.clone().map_or(Ok(()), Err)?;
-        let why = match self.sides(side).0 {
-            own if own.contains_key(&id.key) => "has the id of a request that is still unanswered",
-            own if own.len() >= MAX_UNANSWERED => "follows too many requests that are still unanswered",
-            _ => return Ok(()),
+    fn relayed<'a>(&self, batch: &Batch<'a>, side: Side, outcome: Outcome<'a>) -> Relayed {
+        let Outcome { onward, mut back, asked } = outcome;
+        if let Some(id) = asked {
+            self.ledger.lock().sides(side).0.keep_refusals(&id, &mut back);
+        }
+        // One message gives rise to more only if it frees a batch's refusals.
+        let is_array = batch.is_array || onward.len() + back.len() > 1;
+        let onward = if onward.len() > batch.messages.len() {
+            message::joined(onward, true)
+        } else {
+            batch.with(onward)
         };
-        Err(side.refusal(Category::InvalidRequest, why))
-    }
-}
-
-fn relayed<'a>(batch: &Batch<'a>, steps: impl IntoIterator<Item = Step<'a>>) -> Relayed {
-    let (mut onward, mut back) = (Vec::new(), Vec::new());
-    for step in steps {
-        match step {
-            Step::Onward(text) => onward.push(text),
-            Step::Back(text) => back.push(text.into()),
-            Step::Nothing => {}
-        }
-    }
-    Relayed {
-        onward: batch.with(onward).map(line),
-        back: message::joined(back, batch.is_array).map(line),
-        waiting: None,
+        let back = message::joined(back.into_iter().map(Cow::from).collect(), is_array);
+        Relayed { onward: onward.map(line), back: back.map(line), waiting: None }
     }
 }
 

@@ -72,6 +72,8 @@ pub struct Head {
     is_task: bool,
     /// What is wrong, if it is refused as invalid.
     pub invalid: Invalid,
+    /// A subscription that the server has cancelled. Its answer may still come, but none is owed.
+    pub is_ended: bool,
 }
 
 impl Head {
@@ -86,6 +88,7 @@ impl Head {
             is_task: params.get("task").is_some_and(|task| task != "null"),
             method,
             invalid: Invalid::Request,
+            is_ended: false,
         }
     }
 
@@ -96,6 +99,12 @@ impl Head {
 
     pub fn answers(&self) -> Option<&Id> {
         self.id.as_ref().filter(|_| self.is_response)
+    }
+
+    /// For one that comes from the other side, which may cancel nothing but a subscription.
+    pub fn note_cancellation(&mut self, id: &Id) {
+        self.is_ended |= self.method.as_deref() == Some("subscriptions/listen")
+            && self.id.as_ref().is_some_and(|own| own.key == id.key);
     }
 
     /// The answer to this request, under its id even if the sender gave another or none.

@@ -153,9 +153,12 @@ impl Exchange {
         parts
     }
 
-    async fn request<'a>(&self, message: &Message<'a>) -> Option<Cow<'a, str>> {
+    async fn request<'a>(&mut self, message: &Message<'a>) -> Option<Cow<'a, str>> {
         let screened = self.peer.screen(message, None).await;
         self.note(Side::Server, &message.head);
+        if let Some(id) = message.cancels().filter(|_| screened.is_ok()) {
+            self.unanswered.iter_mut().for_each(|head| head.note_cancellation(&id));
+        }
         // Only the client can answer the server, so it is given something to refuse.
         screened.ok().or_else(|| Some(message.head.asks()?.unanswerable_request().into()))
     }
@@ -187,7 +190,7 @@ impl Exchange {
     pub fn give_up(&mut self) -> Vec<String> {
         let left =
             std::mem::take(&mut self.unanswered).into_iter().filter(|head| self.take(Side::Client, head));
-        left.map(|head| head.refusal(&broken_off())).collect()
+        left.filter(|head| !head.is_ended).map(|head| head.refusal(&broken_off())).collect()
     }
 }
 
