@@ -62,6 +62,26 @@ fn a_file_given_as_standard_input_keeps_its_mode_and_is_read_on_from_where_the_p
     });
 }
 
+/// As one does that starts a run for each line of its own input.
+#[test]
+fn a_caller_that_reads_on_in_standard_input_during_a_run_reads_nothing_twice() {
+    const WRAPPER: &str = "
+import os, subprocess, sys
+lines = open(os.path.expanduser('~/lines'), 'rb', buffering=0)
+run = subprocess.Popen(sys.argv[1:], stdin=lines, stdout=subprocess.PIPE)
+run.stdout.readline()
+lines.readline()
+run.terminate()
+run.wait()
+print(lines.read())";
+    sealed(async |lab| {
+        let user = lab.account(EXEAT, User::Ordinary);
+        user.write("~/lines", "one\ntwo");
+        let program = ["sh", "-c", "echo started; exec sleep 60"];
+        assert_eq!(user.run_under(&["python3", "-ISc", WRAPPER], &[], &program).await.success(), "b'two'\n");
+    });
+}
+
 /// A socket stays in the network that it was made in, and most kinds can be pointed at another address.
 #[test]
 fn the_only_socket_that_may_be_a_standard_stream_is_a_connected_unix_stream() {
@@ -70,12 +90,13 @@ import subprocess, sys
 from socket import *
 server = create_server(('127.0.0.1', 0))
 tcp, pair = create_connection(server.getsockname()), socketpair()
-for stream in tcp, socket(type=SOCK_DGRAM), socketpair(type=SOCK_DGRAM)[0], socket(AF_UNIX), pair[0]:
+ended = socketpair()[0]
+for stream in tcp, socket(type=SOCK_DGRAM), socketpair(type=SOCK_DGRAM)[0], socket(AF_UNIX), pair[0], ended:
     print(subprocess.call(sys.argv[1:], stdin=stream))";
     sealed(async |lab| {
         let user = lab.account(EXEAT, User::Ordinary);
         let output = user.run_under(&["python3", "-ISc", WRAPPER], &[], &["true"]).await;
-        assert_eq!(output.success(), "125\n125\n125\n125\n0\n");
+        assert_eq!(output.success(), "125\n125\n125\n125\n0\n0\n");
         assert_has(&output.stderr, "use a pipe");
     });
 }
