@@ -53,10 +53,10 @@ pub async fn question<T: DeserializeOwned>(
         }
         _ => return Err(invalid("the body was cut off")),
     };
-    let question = serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body))
-        .map_err(|error| {
-            invalid(&format!("the body is wrong at line {}, column {}", error.line(), error.column()))
-        })?;
+    let parse = || serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body));
+    let question = caller.session.share.work_through(body.len(), parse).await.map_err(|error| {
+        invalid(&format!("the body is wrong at line {}, column {}", error.line(), error.column()))
+    })?;
     Ok((question, room))
 }
 

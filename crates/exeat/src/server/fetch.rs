@@ -52,12 +52,15 @@ enum Headers {
 pub async fn exchange(server: &Server, request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
     let workflow =
         request.headers().get("exeat-workflow").and_then(|tag| tag.to_str().ok()).map(String::from);
-    let (caller, question, _room): (_, Question, _) = api::read(server, request, USAGE).await?;
+    let (caller, question, room): (_, Question, _) = api::read(server, request, USAGE).await?;
     let paging =
         Paging { start: question.start_index.unwrap_or(0), length: question.max_length.map(usize::from) };
-    let fetch = question.into_fetch(workflow).map_err(|why| Denial::new(Category::InvalidRequest, why))?;
+    let share = &caller.session.share;
+    let fetch = share.work_through(room.length(), || question.into_fetch(workflow)).await;
+    let fetch = fetch.map_err(|why| Denial::new(Category::InvalidRequest, why))?;
     let fetched = server.gate.fetch(&caller, fetch).await?;
-    Ok(answer::json(StatusCode::OK, &as_json(&fetched, paging)))
+    let write = || answer::json(StatusCode::OK, &as_json(&fetched, paging));
+    Ok(share.work_through(fetched.bytes as usize, write).await)
 }
 
 impl Question {

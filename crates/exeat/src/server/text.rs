@@ -1,6 +1,5 @@
 //! `/v1/scan`, `/v1/redact` and `/v1/sanitize`.
 
-use bytes::Bytes;
 use exeat_gate::{Category, Denial, Reply};
 use exeat_inspect::{Class, locate};
 use http::{Request, Response, StatusCode};
@@ -38,16 +37,20 @@ pub async fn inspect(server: &Server, request: Request<Incoming>) -> Result<Resp
         return Err(unread::refuse(request, denial));
     }
     let (Question { text, classes }, _room) = api::question(server, &caller, request, USAGE).await?;
-    let original = Bytes::copy_from_slice(text.as_bytes());
+    let share = &caller.session.share;
+    let original = share.work_through(text.len(), || text.clone()).await;
     let inspected = server.gate.inspect_text(&caller, text, classes, redacts).await?;
-    // From a part of a registered value, the agent must not get the fingerprint of the whole.
-    let findings = locate(&inspected.findings, &*original).unwrap_or_default();
-    let body = if redacts {
-        json!({"text": inspected.text, "findings": findings})
-    } else {
-        json!({"findings": findings})
+    let write = || {
+        // From a part of a registered value, the agent must not get the fingerprint of the whole.
+        let findings = locate(&inspected.findings, original.as_bytes()).unwrap_or_default();
+        let body = if redacts {
+            json!({"text": inspected.text, "findings": findings})
+        } else {
+            json!({"findings": findings})
+        };
+        answer::json(StatusCode::OK, &body)
     };
-    Ok(answer::json(StatusCode::OK, &body))
+    Ok(share.work_through(original.len(), write).await)
 }
 
 #[derive(Deserialize)]
@@ -58,6 +61,8 @@ struct Markdown {
 
 pub async fn sanitize(server: &Server, request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
     let (caller, Markdown { text }, _room) = api::read(server, request, "`text`").await?;
+    let length = text.len();
     let (clean, removals) = server.gate.sanitize_text(&caller, text).await?;
-    Ok(answer::json(StatusCode::OK, &sanitize::shown(&clean, &removals)))
+    let write = || answer::json(StatusCode::OK, &sanitize::shown(&clean, &removals));
+    Ok(caller.session.share.work_through(length, write).await)
 }

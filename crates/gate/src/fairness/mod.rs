@@ -16,7 +16,7 @@ pub(crate) use spool::{Disk, Spool};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 pub(crate) use turns::Turns;
 
-use crate::{Category, Denial};
+use crate::{Category, Denial, without_stalling};
 
 /// For the bodies of one session. Each counts for what it keeps in memory.
 const BODY_KIB: usize = 512 << 10;
@@ -43,6 +43,11 @@ impl Default for Share {
 }
 
 impl Share {
+    /// Does work that reads or writes `length` bytes where no other session waits for it.
+    pub async fn work_through<T>(&self, length: usize, work: impl FnOnce() -> T) -> T {
+        self.turns.reading(length as u64, || without_stalling(length, work)).await
+    }
+
     /// For so many bytes in memory.
     pub fn room_for_body(&self, length: usize) -> Result<Room, Denial> {
         Room::take(&self.bodies, length >> 10).map(Room)
@@ -52,6 +57,11 @@ impl Share {
 pub struct Room(OwnedSemaphorePermit);
 
 impl Room {
+    /// Rounded down to KiB.
+    pub fn length(&self) -> usize {
+        self.0.num_permits() << 10
+    }
+
     /// For a body whose length was not known.
     pub fn resize(&mut self, length: usize) -> Result<(), Denial> {
         let (had, wanted) = (self.0.num_permits(), length >> 10);
@@ -70,5 +80,23 @@ impl Room {
         taken.ok_or_else(|| {
             Denial::new(Category::Unavailable, "the session has as many bodies under way as one may")
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+    async fn other_tasks_run_during_work_on_a_large_message() {
+        let work = || {
+            let (tell, told) = std::sync::mpsc::channel();
+            tokio::spawn(async move { tell.send(()) });
+            told.recv_timeout(Duration::from_secs(20))
+        };
+        let working = tokio::spawn(async move { Share::default().work_through(1 << 20, work).await });
+        assert_eq!(working.await.unwrap(), Ok(()));
     }
 }
