@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use exeat_policy::{Agent, Purpose, Readings, Target, UrlError};
+use http::HeaderValue;
 use http::request::Parts;
 use http::uri::PathAndQuery;
 use tokio::time::Instant;
@@ -75,7 +76,16 @@ pub fn head_of(method: &str, headers: &[(String, String)]) -> Result<Parts, Deni
 }
 
 impl Intent {
-    pub fn new(target: Target, head: Parts, payload: Payload) -> Self {
+    pub fn new(target: Target, mut head: Parts, payload: Payload) -> Self {
+        // h2 lets space round a value through. An origin would strip it, and read another value than was decided.
+        for value in head.headers.values_mut() {
+            let trimmed = value.as_bytes().trim_ascii();
+            if trimmed.len() < value.len()
+                && let Ok(trimmed) = HeaderValue::from_bytes(trimmed)
+            {
+                *value = trimmed;
+            }
+        }
         Self { target, scope: Scope::Any, bounds: None, head, payload, whereabouts: OnceLock::new() }
     }
 

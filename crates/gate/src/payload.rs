@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -165,7 +165,7 @@ impl Payload {
     }
 
     pub fn into_body(self) -> Outgoing {
-        Outgoing { payload: self, sent: 0, reading: None }
+        Outgoing { payload: self, sent: 0, reading: None, begun: None }
     }
 }
 
@@ -248,9 +248,15 @@ pub(crate) struct Outgoing {
     sent: u64,
     /// A task of its own, or a body that its origin does not take would hold up the session's others.
     reading: Option<AbortOnDropHandle<io::Result<Bytes>>>,
+    begun: Option<Arc<OnceLock<()>>>,
 }
 
 impl Outgoing {
+    /// Set when the first piece is asked for. `None` if there is none.
+    pub fn watch_beginning(&mut self) -> Option<Arc<OnceLock<()>>> {
+        (!self.is_end_stream()).then(|| self.begun.insert(Arc::default()).clone())
+    }
+
     fn poll_piece(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Bytes>> {
         let Content::File(spool) = &self.payload.content else {
             return Poll::Ready(self.payload.slice(self.sent, MEMORY_PIECE));
@@ -271,6 +277,9 @@ impl Body for Outgoing {
     type Error = io::Error;
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        if let Some(begun) = self.begun.take() {
+            begun.get_or_init(|| ());
+        }
         if self.sent == self.payload.length {
             return Poll::Ready(self.payload.trailers.take().map(|trailers| Ok(Frame::trailers(*trailers))));
         }

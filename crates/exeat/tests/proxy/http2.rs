@@ -95,3 +95,37 @@ fn many_requests_cancelled_at_once_do_not_end_their_connection() {
         assert!(passes(&client, &frames).await);
     });
 }
+
+#[test]
+fn a_request_past_the_origins_limit_on_streams_gets_a_new_connection() {
+    const TWO_STREAMS: [u8; 6] = [0, 3, 0, 0, 0, 2];
+    sealed(async |lab| {
+        // No answer ever ends.
+        let origin = lab.site(API).alpn(Alpn::H2).serve_raw(async |mut stream| {
+            greet(&mut stream).await;
+            send(&mut stream, frame(SETTINGS, 0, 0, &TWO_STREAMS)).await;
+            while let Some(Frame { kind, stream: number, .. }) = read_frame(&mut stream).await {
+                if kind == HEADERS {
+                    send(&mut stream, frame(HEADERS, END_HEADERS, number, &[STATUS_200])).await;
+                }
+            }
+        });
+        let (_gate, client) = start(gate(lab, "")).await;
+        let (mut connection, mut open) = (client.h2(API).await, Vec::new());
+        for connections in [1, 1, 2, 2, 3] {
+            open.push(soon("a head", connection.get("/").stream()).await.unwrap());
+            assert_eq!(origin.connections().len(), connections);
+        }
+    });
+}
+
+#[test]
+fn space_round_a_value_is_gone_before_the_request_is_decided() {
+    sealed(async |lab| {
+        let origin = lab.site(API).alpn(Alpn::H2).serve(async |_| text("ok"));
+        let (_gate, client) = start(gate(lab, "")).await;
+        let head = post(1, "/", &[("x-stage", " \tin production ")]);
+        assert!(passes(&client, &[head, frame(DATA, END_STREAM, 1, b"{}")]).await);
+        assert_eq!(origin.last_request().header("x-stage"), Some("in production"));
+    });
+}

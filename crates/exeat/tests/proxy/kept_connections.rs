@@ -41,6 +41,25 @@ fn a_connection_is_used_again_in_both_versions() {
 }
 
 #[test]
+fn a_connection_is_not_used_past_the_time_that_its_origin_announced() {
+    sealed(async |lab| {
+        let (_gate, client) = start(gate(lab, "")).await;
+        for (host, seconds, connections) in [(API, 0, 10..=10), (WEB, 600, 1..=2)] {
+            let origin = lab.site(host).serve_raw(move |mut stream| async move {
+                let answer = format!("HTTP/1.1 204 No Content\r\nKeep-Alive: timeout={seconds}\r\n\r\n");
+                while read_head(&mut stream).await.is_ok() {
+                    send(&mut stream, &answer).await;
+                }
+            });
+            for _ in 0..10 {
+                assert_eq!(client.get(&format!("https://{host}/")).await.status, 204);
+            }
+            assert!(connections.contains(&origin.connections().len()), "{:?}", origin.connections());
+        }
+    });
+}
+
+#[test]
 fn a_read_that_meets_a_closing_connection_is_retried_with_a_new_record() {
     sealed(async |lab| {
         closes_on_reuse(lab.site(API));

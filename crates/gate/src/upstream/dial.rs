@@ -1,7 +1,9 @@
 //! The one place where a connection is opened.
 
+use std::future::poll_fn;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 use std::time::Duration;
 
 use exeat_policy::{Scheme, Way};
@@ -9,6 +11,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use parking_lot::Mutex;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
@@ -177,6 +180,10 @@ async fn speak_http2(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'stati
         .handshake(TokioIo::new(stream))
         .await
         .map_err(io::Error::other)?;
-    tokio::spawn(connection);
-    Ok(Sender::Http2(sender))
+    // Only this half knows the origin's limit, and it is not woken when that changes.
+    let connection = Arc::new(Mutex::new(Box::pin(connection)));
+    let asked = Arc::downgrade(&connection);
+    let limit = move || asked.upgrade().map_or(0, |connection| connection.lock().current_max_send_streams());
+    tokio::spawn(poll_fn(move |cx| connection.lock().as_mut().poll(cx)));
+    Ok(Sender::Http2(sender, Arc::new(limit)))
 }

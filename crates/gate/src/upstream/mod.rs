@@ -14,7 +14,6 @@ use std::time::Duration;
 use exeat_policy::Origin;
 use http::header::{self, HeaderValue};
 use http::{Request, Response, Uri, Version};
-use http_body::Body;
 use hyper::body::Incoming;
 pub(crate) use pool::Lease;
 use pool::{Pool, Sender};
@@ -108,13 +107,14 @@ impl Upstream {
         };
         *peer = Some(lease.address());
 
-        let (origin, request) = permit.into_request();
-        let has_body = !request.body().is_end_stream();
+        let (origin, mut request) = permit.into_request();
+        let mut body_begun = None;
         let answered = match lease.sender() {
             Sender::Http1(sender, _) => {
                 timeout(patience.idle, sender.try_send_request(as_http1(request))).await
             }
-            Sender::Http2(sender) => {
+            Sender::Http2(sender, _) => {
+                body_begun = request.body_mut().watch_beginning();
                 timeout(patience.idle, sender.try_send_request(as_http2(request, &origin)?)).await
             }
         };
@@ -124,9 +124,13 @@ impl Upstream {
                 "the answer has a transfer coding that was not offered",
             )
             .into()),
-            Ok(response) => Ok(response.map(|body| Answer { body, lease })),
+            Ok(response) => {
+                lease.heed_keep_alive(response.headers());
+                Ok(response.map(|body| Answer { body, lease }))
+            }
             Err(mut error) => Err(Failure {
-                may_be_taken: error.take_message().is_none() && !was_declined(error.error(), has_body),
+                may_be_taken: error.take_message().is_none()
+                    && !was_declined(error.error(), body_begun.is_some_and(|begun| begun.get().is_some())),
                 was_stale: was_kept && !error.error().is_parse(),
                 denial: Denial::new(Category::UpstreamFailed, with_causes(error.error())),
             }),
@@ -142,12 +146,12 @@ impl Upstream {
 }
 
 /// Whether an HTTP/2 origin has promised that it did nothing with the request (RFC 9113, 8.7).
-fn was_declined(error: &hyper::Error, has_body: bool) -> bool {
+fn was_declined(error: &hyper::Error, is_body_begun: bool) -> bool {
     let cause = error.source().and_then(|cause| cause.downcast_ref::<h2::Error>());
     cause.filter(|cause| cause.is_remote()).is_some_and(|cause| {
-        // hyper also blames a GOAWAY that comes just as the head leaves, and then sends no body. A head
-        // that is the whole request may have been taken.
-        if cause.is_go_away() { has_body } else { cause.reason() == Some(h2::Reason::REFUSED_STREAM) }
+        // hyper also blames a GOAWAY that comes just as the head leaves, which the origin may act on all the
+        // same. It never begins the body then, and nothing else tells the two apart.
+        if cause.is_go_away() { is_body_begun } else { cause.reason() == Some(h2::Reason::REFUSED_STREAM) }
     })
 }
 

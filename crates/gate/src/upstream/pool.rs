@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use exeat_policy::{Origin, Way};
+use http::HeaderMap;
 use hyper::client::conn::{http1, http2};
 use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
@@ -18,8 +19,14 @@ use crate::permit::Permit;
 const MAX_IDLE: Duration = Duration::from_secs(50);
 const MAX_KEPT: usize = 2048;
 
-/// Origins commonly allow 100. Past theirs a request would queue, so past ours it gets a new connection.
+/// Before the end that an origin announces: its clock may count whole seconds, and a request takes time to get there.
+const MARGIN: Duration = Duration::from_millis(1500);
+
+/// Past this or the origin's own limit, where it would queue, a request gets a new connection.
 pub const MAX_STREAMS: usize = 64;
+
+/// Tells how many streams the origin allows at present.
+pub type StreamLimit = Arc<dyn Fn() -> usize + Send + Sync>;
 
 pub enum Sender {
     /// The task is stopped with it, or one that is stuck on an upload would hold that for ever.
@@ -27,7 +34,7 @@ pub enum Sender {
         http1::SendRequest<Outgoing>,
         #[expect(dead_code, reason = "held for its drop")] AbortOnDropHandle<hyper::Result<()>>,
     ),
-    Http2(http2::SendRequest<Outgoing>),
+    Http2(http2::SendRequest<Outgoing>, StreamLimit),
 }
 
 /// The origin, whether the client prefers HTTP/2, the way there, and the client certificate's serial or 0.
@@ -39,6 +46,8 @@ struct Connection {
     /// For HTTP/2: the pool holds one reference, and each open stream another. Inside is the seat that they share.
     streams: Option<Arc<Mutex<Weak<Seat>>>>,
     last_used: Instant,
+    /// If the origin has said how long it keeps the connection.
+    usable_until: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -64,24 +73,35 @@ impl Connection {
 
     fn is_free(&self) -> bool {
         match &self.sender {
-            Sender::Http1(sender, _) => sender.is_ready(),
-            Sender::Http2(sender) => sender.is_ready() && self.open_streams() < MAX_STREAMS,
+            Sender::Http1(sender, _) => sender.is_ready() && !self.is_expiring(),
+            Sender::Http2(sender, limit) => {
+                let open = self.open_streams();
+                sender.is_ready() && open < MAX_STREAMS && open < limit()
+            }
         }
+    }
+
+    fn is_expiring(&self) -> bool {
+        self.usable_until.is_some_and(|end| end <= Instant::now())
     }
 
     fn is_worth_keeping(&self) -> bool {
         let is_closed = match &self.sender {
-            Sender::Http1(sender, _) => sender.is_closed(),
-            Sender::Http2(sender) => sender.is_closed(),
+            Sender::Http1(sender, _) => sender.is_closed() || self.is_expiring(),
+            Sender::Http2(sender, _) => sender.is_closed(),
         };
         !is_closed && (self.open_streams() > 0 || self.last_used.elapsed() < MAX_IDLE)
     }
 
     /// Another stream on it, if it is HTTP/2.
     fn share(&mut self) -> Option<Self> {
-        let Sender::Http2(sender) = &self.sender else { return None };
+        let Sender::Http2(sender, limit) = &self.sender else { return None };
         self.last_used = Instant::now();
-        Some(Self { sender: Sender::Http2(sender.clone()), streams: self.streams.clone(), ..*self })
+        Some(Self {
+            sender: Sender::Http2(sender.clone(), limit.clone()),
+            streams: self.streams.clone(),
+            ..*self
+        })
     }
 }
 
@@ -100,8 +120,9 @@ impl Pool {
     }
 
     pub fn adopt(self: &Arc<Self>, permit: &Permit, sender: Sender, address: IpAddr) -> Lease {
-        let streams = matches!(sender, Sender::Http2(_)).then(Arc::default);
-        let mut connection = Connection { sender, address, streams, last_used: Instant::now() };
+        let streams = matches!(sender, Sender::Http2(..)).then(Arc::default);
+        let mut connection =
+            Connection { sender, address, streams, last_used: Instant::now(), usable_until: None };
         if let Some(shared) = connection.share() {
             self.keep(key(permit), shared);
         }
@@ -135,6 +156,15 @@ fn key(permit: &Permit) -> Key {
     )
 }
 
+/// By `Keep-Alive: timeout=5, max=100`.
+fn usable_for(answer: &HeaderMap) -> Option<Duration> {
+    let values = answer.get_all("keep-alive").iter().filter_map(|value| value.to_str().ok());
+    let mut parameters = values.flat_map(|value| value.split([',', ';'])).filter_map(|it| it.split_once('='));
+    let (_, seconds) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("timeout"))?;
+    let announced = Duration::from_secs(seconds.trim_matches([' ', '"']).parse::<u16>().ok()?.into());
+    Some(announced.saturating_sub(MARGIN).max(announced / 4))
+}
+
 impl Lease {
     pub fn address(&self) -> IpAddr {
         self.connection.address
@@ -154,10 +184,35 @@ impl Lease {
         seat
     }
 
+    /// Counted from the head, since the origin may be done with a body long before the client is.
+    pub(super) fn heed_keep_alive(&mut self, answer: &HeaderMap) {
+        self.connection.usable_until = usable_for(answer).map(|time| Instant::now() + time);
+    }
+
     /// Once the response has been read to its end.
     pub fn give_back(self) {
         if matches!(self.connection.sender, Sender::Http1(..)) {
             self.pool.keep(self.key, Connection { last_used: Instant::now(), ..self.connection });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_connection_is_given_up_before_the_end_that_its_origin_announces() {
+        for (value, millis) in [
+            ("timeout=5, max=100", Some(3500)),
+            ("max=7, Timeout = \"2\"", Some(500)),
+            ("timeout=1", Some(250)),
+            ("timeout=0", Some(0)),
+            ("timeout=18446744073709551615", None),
+            ("max=5", None),
+        ] {
+            let answer = HeaderMap::from_iter([("keep-alive".parse().unwrap(), value.parse().unwrap())]);
+            assert_eq!(usable_for(&answer), millis.map(Duration::from_millis), "{value}");
         }
     }
 }
