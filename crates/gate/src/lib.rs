@@ -17,6 +17,7 @@ mod config;
 mod content;
 mod decide;
 mod denial;
+mod digests;
 mod events;
 mod evidence;
 mod fairness;

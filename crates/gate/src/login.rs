@@ -95,6 +95,7 @@ pub(crate) async fn absorb(
     let plain = PLAIN_MEMBERS.into_iter().filter_map(|name| Some((name, answer.get(name)?.clone())));
     let body = tokens.chain(plain).collect::<Value>().to_string();
     head.headers.insert(header::CONTENT_LENGTH, body.len().into());
+    crate::digests::remove(&mut head.headers);
     Ok(Response::from_parts(head, Bytes::from(body).into()))
 }
 

@@ -5,7 +5,7 @@ use http::{Response, StatusCode, header};
 use http_body_util::{BodyExt, Limited};
 
 use crate::intent::Intent;
-use crate::{Category, Denial, Reply, coding, git};
+use crate::{Category, Denial, Reply, coding, digests, git};
 
 /// A line for each ref. The largest repositories have a million.
 const MAX_ADVERTISEMENT: usize = 256 << 20;
@@ -33,6 +33,7 @@ pub(crate) async fn ask_for_whole_objects(response: Response<Reply>) -> Result<R
     let body = git::without_thin_packs(&body).map_or(body, Into::into);
     if !body.is_empty() {
         head.headers.insert(header::CONTENT_LENGTH, body.len().into());
+        digests::remove(&mut head.headers);
     }
     Ok(Response::from_parts(head, body.into()))
 }

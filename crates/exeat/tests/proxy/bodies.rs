@@ -240,12 +240,54 @@ fn a_body_that_arrived_whole_is_recorded_as_a_success_in_every_pairing() {
 #[test]
 fn a_body_in_a_transfer_coding_is_not_passed_off_as_plain() {
     sealed(async |lab| {
-        canned(
-            lab.site(WEB),
-            "HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip, chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n",
-        );
         let (_gate, client) = start(gate(lab, "")).await;
-        client.get("https://docs.example/").await.denied(502, "upstream_failed");
+        for (host, coding) in [(WEB, "gzip"), (API, "compress")] {
+            let head = format!("HTTP/1.1 200 OK\r\nTransfer-Encoding: {coding}, chunked\r\n\r\n");
+            canned(lab.site(host), &format!("{head}1\r\nx\r\n0\r\n\r\n"));
+            client.get(&format!("https://{host}/")).await.denied(502, "upstream_failed");
+        }
+    });
+}
+
+async fn gzipped(text: &str) -> bytes::Bytes {
+    let mut gzip = GzipEncoder::new(Vec::new());
+    gzip.write_all(text.as_bytes()).await.unwrap();
+    gzip.shutdown().await.unwrap();
+    gzip.into_inner().into()
+}
+
+#[test]
+fn a_checksum_crosses_only_with_the_bytes_that_it_is_of() {
+    const SUMS: [&str; 4] = ["content-md5", "repr-digest", "x-amz-checksum-crc32", "x-goog-hash"];
+    sealed(async |lab| {
+        let (_gate, client) = start(gate(lab, "")).await;
+        let (clean, echo) = (gzipped("clean").await, gzipped(&key("key-")).await);
+        // In chunks it has no length, and is decoded as a long one is.
+        let chunked = [format!("{:x}\r\n", clean.len()).as_bytes(), &clean, b"\r\n0\r\n\r\n"].concat();
+        let sized =
+            |body: &[u8]| [format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat();
+        let rows = [
+            ("gzip", sized(&clean), true),
+            ("identity", sized(b"clean"), true),
+            ("gzip", sized(&echo), false),
+            ("identity", sized(key("key-").as_bytes()), false),
+            ("gzip", [&b"Transfer-Encoding: chunked\r\n\r\n"[..], &chunked].concat(), false),
+        ];
+        let (_origin, streams) = by_hand(lab.site(API));
+        for (row, (coding, rest, is_unchanged)) in rows.into_iter().enumerate() {
+            let sums = SUMS.map(|name| format!("{name}: sum\r\n")).concat();
+            let start =
+                format!("HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Encoding: {coding}\r\n{sums}");
+            let origin = async {
+                let mut stream = streams.next().await;
+                head(&mut stream).await;
+                send(&mut stream, [start.as_bytes(), &rest].concat()).await;
+                stream
+            };
+            let (reply, _stream) = tokio::join!(client.get("https://api.example/"), origin);
+            assert_eq!(reply.status, 200);
+            assert_eq!(SUMS.map(|name| reply.header(name).is_some()), [is_unchanged; 4], "row {row}");
+        }
     });
 }
 
@@ -253,10 +295,7 @@ fn a_body_in_a_transfer_coding_is_not_passed_off_as_plain() {
 #[test]
 fn ranges_of_a_compressed_object_add_up_and_the_whole_is_still_searched() {
     sealed(async |lab| {
-        let mut gzip = GzipEncoder::new(Vec::new());
-        gzip.write_all(format!("{} and the rest", key("key-")).as_bytes()).await.unwrap();
-        gzip.shutdown().await.unwrap();
-        let stored = bytes::Bytes::from(gzip.into_inner());
+        let stored = gzipped(&format!("{} and the rest", key("key-"))).await;
         let (object, last) = (stored.clone(), stored.len() - 1);
         lab.site(API).serve(move |request| {
             let range = &request.headers()["range"].to_str().unwrap()["bytes=".len()..];
@@ -276,6 +315,7 @@ fn ranges_of_a_compressed_object_add_up_and_the_whole_is_still_searched() {
                 (Some("gzip"), &stored.slice(from..=to))
             );
         }
+        get(0, last - 1).await.denied(403, "response_blocked");
         let whole = get(0, last).await.text();
         assert!(whole.ends_with(" and the rest") && !whole.contains(&key("key-")), "{whole}");
     });

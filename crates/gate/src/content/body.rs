@@ -14,7 +14,7 @@ use super::fields::Fields;
 use super::{HURRIED_BYTES, Inspector, Pace, Tally, is_named};
 use crate::binary::is_binary;
 use crate::decide::{Fill, Outbound};
-use crate::{Category, Denial, aws, coding, model};
+use crate::{Category, Denial, aws, coding, digests, model};
 
 /// The most that any model provider takes, in a batch.
 const MAX_REDACTED: u64 = 256 << 20;
@@ -25,9 +25,6 @@ const MAX_RATIO: u64 = 100;
 
 /// So many of a body's findings are traced to their fields, each at the cost of a walk through it.
 const MAX_PLACED: usize = 16;
-
-/// They vouch for the body as it was.
-const DIGESTS: &[&str] = &["content-md5", "content-digest", "repr-digest", "digest"];
 
 pub fn place(finding: &Finding) -> Place {
     Place::Body(finding.file.as_deref().map(String::from))
@@ -182,7 +179,7 @@ pub fn redact(inspector: &Inspector, outbound: &mut Outbound, due: Due, pace: Pa
     }
     *payload = payload.with_content(clean.into());
     headers.remove(CONTENT_ENCODING);
-    DIGESTS.iter().for_each(|&name| drop(headers.remove(name)));
+    digests::STANDARD.iter().for_each(|&name| drop(headers.remove(name)));
 }
 
 fn redacted(

@@ -19,7 +19,7 @@ use http_body_util::BodyExt;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt};
 use tokio_util::io::{ReaderStream, StreamReader};
 
-use crate::{Category, Denial, Reply, coding};
+use crate::{Category, Denial, Reply, coding, digests};
 
 const CHUNK: usize = 32 << 10;
 const GZIP_START: u8 = 0x1f;
@@ -78,11 +78,12 @@ impl Coding {
     }
 }
 
-/// The body of a response that is going to be rewritten, whose head then says no coding and no length.
+/// The body of a response that is going to be rewritten, whose head then says no coding, length or digest.
 pub fn decoded_chunks(headers: &mut HeaderMap, body: Reply) -> Result<Chunks, Denial> {
     let (coding, chunks) = (Coding::of(headers)?, body.into_data_stream().map_err(io::Error::other));
     headers.remove(header::CONTENT_ENCODING);
     headers.remove(header::CONTENT_LENGTH);
+    digests::remove(headers);
     Ok(match coding {
         Some(coding) => coding.decode(chunks).boxed(),
         None => chunks.boxed(),

@@ -37,7 +37,7 @@ use crate::links::Harvest;
 use crate::record::Recorded;
 use crate::sequence::Reading;
 use crate::upstream::Answer;
-use crate::{Denial, LiveSession, model};
+use crate::{Category, Denial, LiveSession, digests, model};
 
 /// A compressed body of a known length up to this is checked whole, so that it can arrive unchanged.
 const CHECKED_WHOLE: u64 = 16 << 20;
@@ -149,22 +149,25 @@ impl Screened {
         }
         let length = source.declared_length();
         let needs_text = uploads.is_some() || reading.is_some();
-        // Part of a compressed object cannot be decoded, so it is searched as it is.
-        let must_read = scrubber.is_some() && !length::is_part(&head) || needs_text;
+        let (is_part, is_short) =
+            (length::is_part(&head), length.is_some_and(|length| length <= CHECKED_WHOLE));
+        // Part of a compressed object cannot be passed on decoded, so a long one is only searched as it is.
+        let must_read = scrubber.is_some() && (is_short || !is_part) || needs_text;
         let coding =
             if must_read { Coding::of(&head.headers).map_err(|denial| recorded.fail(denial))? } else { None };
         let late_trailers = source.late_trailers(coding.is_some());
         let chunks = match (coding, &scrubber) {
-            (Some(coding), Some(checker))
-                if !needs_text && length.is_some_and(|length| length <= CHECKED_WHOLE) =>
-            {
+            (Some(coding), Some(checker)) if !needs_text && is_short => {
                 let whole =
                     Box::pin(read_whole(&mut source)).await.map_err(|denial| recorded.fail(denial))?;
-                if late_trailers.iter().all(|late| late.get().is_none())
-                    && Box::pin(is_clean(whole.clone(), coding, checker.afresh())).await
+                if (is_part || late_trailers.iter().all(|late| late.get().is_none()))
+                    && Box::pin(is_clean(whole.clone(), coding, checker.afresh(), is_part)).await
                 {
-                    scrubber = None;
+                    scrubber = scrubber.filter(|_| is_part);
                     Supply::Whole(whole)
+                } else if is_part {
+                    let reason = "this part of a compressed object holds the key; ask for the whole";
+                    return Err(recorded.fail(Denial::new(Category::ResponseBlocked, reason)));
                 } else {
                     Supply::Decoded(coding.decode(stream::iter([Ok(whole)])))
                 }
@@ -186,6 +189,9 @@ impl Screened {
         body.watch = reader.and_then(|reader| Watch::of(&head, reader, harvest, body.recorded.mentions()));
         body.reading = reading;
         body.await_start().await?;
+        if body.is_changed() {
+            digests::remove(&mut head.headers);
+        }
         if !body.recorded.outcome.findings.is_empty() {
             head.headers.insert("exeat-findings", HeaderValue::from_static("injection"));
         }
@@ -257,7 +263,8 @@ async fn read_whole(source: &mut Source) -> Result<Bytes, Denial> {
     Ok(whole.into())
 }
 
-async fn is_clean(coded: Bytes, coding: Coding, mut scrubber: Scrubber) -> bool {
+/// A part is decoded as far as it goes.
+async fn is_clean(coded: Bytes, coding: Coding, mut scrubber: Scrubber, is_part: bool) -> bool {
     // A gzip header can hold text, which decoding would skip.
     let mut found = 0;
     scrubber.push(coded.clone(), true, &mut found);
@@ -265,7 +272,7 @@ async fn is_clean(coded: Bytes, coding: Coding, mut scrubber: Scrubber) -> bool 
     while found == 0
         && let Some(data) = decoded.next().await
     {
-        let Ok(data) = data else { return false };
+        let Ok(data) = data else { return is_part };
         scrubber.push(data, false, &mut found);
     }
     found == 0

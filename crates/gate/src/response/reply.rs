@@ -24,7 +24,7 @@ use super::watch::Watch;
 use crate::fairness::Ration;
 use crate::record::Recorded;
 use crate::sequence::Reading;
-use crate::{BodyError, Category, Denial, LiveSession};
+use crate::{BodyError, Category, Denial, LiveSession, digests};
 
 pub struct Reply(Kind);
 
@@ -64,6 +64,7 @@ pub(crate) struct Streamed {
     /// Wait here while the last held bytes go out.
     trailers: Option<HeaderMap>,
     is_ended: bool,
+    has_echoed: bool,
     ration: Ration,
 }
 
@@ -160,8 +161,14 @@ impl Streamed {
             ready: VecDeque::new(),
             trailers: None,
             is_ended: false,
+            has_echoed: false,
             ration: Ration::default(),
         }
+    }
+
+    /// Whether the bytes so far differ from the origin's.
+    pub(super) fn is_changed(&self) -> bool {
+        self.has_echoed || matches!(self.chunks, Supply::Decoded(_))
     }
 
     pub async fn next_data(&mut self) -> Result<Option<Bytes>, Denial> {
@@ -212,7 +219,9 @@ impl Streamed {
             self.promised = self.promised.map(|left| left.saturating_sub(data.len() as u64));
             let is_whole = is_last || self.promised == Some(0);
             if let Some(scrubber) = &mut self.scrubber {
+                let before = self.recorded.outcome.scrubbed;
                 data = scrubber.push(data, is_whole, &mut self.recorded.outcome.scrubbed);
+                self.has_echoed |= self.recorded.outcome.scrubbed > before;
             }
             self.pass(&data)?;
             if is_whole {
@@ -271,7 +280,11 @@ impl Streamed {
         if let Some(late) = self.late_trailers.as_ref().and_then(|late| late.get()) {
             self.trailers = Some(late.clone());
         }
+        let is_changed = self.is_changed();
         if let Some(trailers) = &mut self.trailers {
+            if is_changed {
+                digests::remove(trailers);
+            }
             super::clean_fields(trailers, self.scrubber.as_ref(), &mut self.recorded.outcome.scrubbed);
         }
         if self.ends_record {
