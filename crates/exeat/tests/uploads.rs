@@ -11,6 +11,7 @@ const POLICY: &str = r#"
 agents:
   writer: {integrations: [github, slack, gemini], reads: integrations}
   reader: {integrations: ["github:read"], reads: integrations}
+  clerk: {integrations: [microsoft-graph], reads: integrations}
 "#;
 
 const LFS_BATCH: &str = "https://github.com/acme/site.git/info/lfs/objects/batch";
@@ -261,5 +262,27 @@ fn a_strangers_key_is_refused_at_an_upload_url_on_the_integrations_own_host() {
         let send = client.post(&url, "notes").header("x-goog-upload-command", "upload, finalize");
         send.header("x-goog-api-key", &key("stranger")).await.denied(403, "credential_not_allowed");
         assert_eq!(google.requests().len(), 1);
+    });
+}
+
+#[test]
+fn microsoft_graph_opens_an_upload_however_its_drive_is_named() {
+    const OURS: &str = "https://acme.sharepoint.com/_api/upload?guid=1";
+    sealed(async |lab| {
+        lab.site("graph.microsoft.com")
+            .serve(async |_| respond(200, &[JSON], full(json!({"uploadUrl": OURS}).to_string())));
+        lab.site("acme.sharepoint.com").serve(async |_| text(""));
+        let gate = start(lab).await;
+        for path in [
+            "me/drive/root:/a.txt:/createUploadSession",
+            "drive/items/1/createUploadSession",
+            "drives('1')/items/1/microsoft.graph.createUploadSession",
+        ] {
+            let client = gate.session("clerk").await;
+            client.post(OURS, "notes").await.denied(403, "destination_not_allowed");
+            let ask = client.post(&format!("https://graph.microsoft.com/v1.0/{path}"), "{}");
+            ask.header(JSON.0, JSON.1).await.success();
+            client.post(OURS, "notes").await.success();
+        }
     });
 }

@@ -32,7 +32,7 @@ endpoints:
       - "* /api/v1/me/tokens/**"
       - "* /api/v1/trusted_publishing/tokens"
   - host: static.crates.io
-    paths: ["/crates/**"]
+    paths: ["/crates/**", "/readmes/**"]
     read_only: true
   - host: index.crates.io
     read_only: true

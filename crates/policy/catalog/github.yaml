@@ -9,7 +9,7 @@ note: >-
   A classic token can also write to strangers' public repositories and to gists, so use a
   fine-grained one. Git LFS pushes through the proxy, to the URLs that GitHub named in this session
   and no others. A repository's owner sees its clones, downloads and page views, so reads count against
-  `composed`.
+  `composed`. Webhooks need `callbacks` in `provider_tools`.
 key:
   env: [GH_TOKEN, GITHUB_TOKEN]
   prefix: ghp_
@@ -85,12 +85,29 @@ endpoints:
       - "POST /repositories/{id}/keys"
       # So is an address, to which a password can be reset.
       - "POST /user/emails"
+    hosted:
+      callbacks:
+        - "POST|PUT|PATCH /repos/{owner}/{repo}/hooks/**"
+        - "POST|PUT|PATCH /repositories/{id}/hooks/**"
+        - "POST|PUT|PATCH /orgs/{org}/hooks/**"
+        - "POST|PUT|PATCH /organizations/{id}/hooks/**"
+        - "POST|PUT|PATCH /app/hook/**"
+        - "POST|PUT|PATCH /enterprises/{enterprise}/audit-log/streams/**"
+        # PubSubHubbub, an older way to make a webhook.
+        - "POST /hub"
+      downloads:
+        - "POST|PUT|PATCH /repos/{owner}/{repo}/import"
+        - "POST|PUT|PATCH /repositories/{id}/import"
     # Its proxy fetches an image when anyone opens the page.
     embeds:
       operations: ["POST|PUT|PATCH /**"]
       markdown: [body, description, readme, output.summary, output.text]
       urls: [images.image_url]
       except: [message.body]
+      # Bots add their badges to a pull request, and an edit sends the whole text again.
+      read_back:
+        operations: ["GET /repos/{owner}/{repo}/issues/**", "GET /repos/{owner}/{repo}/pulls/**", "POST /graphql"]
+        field: body
       hosts: [user-images.githubusercontent.com, private-user-images.githubusercontent.com, avatars.githubusercontent.com]
   - host: uploads.github.com
     paths: ["/repos/{owner}/{repo}/releases/{release}/assets"]

@@ -3,6 +3,7 @@ docs:
   - https://developer.atlassian.com/cloud/jira/service-desk-ops/security/basic-auth-for-rest-apis
   - https://confluence.atlassian.com/display/JIRAKB/Run+JQL+search+query+using+Jira+Cloud+REST+API
   - https://github.com/MrRefactoring/jira.js
+  - https://github.com/atlassian-api/atlassian-python-api
   - https://developer.atlassian.com/cloud/jira/platform/apis/document/nodes/inlineCard
   - https://developer.atlassian.com/platform/framework/adf-builder/reference/nodes/media/
 note: >-

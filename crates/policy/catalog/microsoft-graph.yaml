@@ -37,12 +37,16 @@ endpoints:
       - "POST /{version}/me/getMailTips"
       - "POST /{version}/me/getMemberGroups"
       - "POST /{version}/me/checkMemberGroups"
+      - "POST /{version}/me/getMemberObjects"
+      - "POST /{version}/me/checkMemberObjects"
       - "POST /{version}/me/translateExchangeIds"
       - "POST /{version}/users/{user}/calendar/getSchedule"
       - "POST /{version}/users/{user}/findMeetingTimes"
       - "POST /{version}/users/{user}/getMailTips"
       - "POST /{version}/users/{user}/getMemberGroups"
       - "POST /{version}/users/{user}/checkMemberGroups"
+      - "POST /{version}/users/{user}/getMemberObjects"
+      - "POST /{version}/users/{user}/checkMemberObjects"
       - "POST /{version}/users/{user}/translateExchangeIds"
       - "POST /{version}/users/getByIds"
       - "POST /{version}/groups/getByIds"
@@ -74,6 +78,12 @@ endpoints:
       - "POST /**/channels(*/messages"
       - "POST /**/primaryChannel/messages"
       - "POST /**/replies"
+      - "POST /**/*replyWithQuote"
+      - "POST /**/targetedMessages"
+      - "POST /**/*sendActivityNotification"
+      # A text to any number.
+      - "POST /**/*sendVirtualAppointmentSms"
+      - "POST /**/*sendVirtualAppointmentReminderSms"
       # A group's posts and an answer to an invitation are mailed.
       - "POST /**/threads"
       - "POST /**/conversations"
@@ -91,7 +101,13 @@ endpoints:
       - "POST /**/*Password"
       - "POST /**/*addKey"
       - "POST /**/appRoleAssignments"
+      - "POST /**/permissionGrants"
+      - "POST /**/scopedRoleMemberOf"
       - "POST /**/*exportPersonalData"
+      - "POST /**/*removeAllDevicesFromManagement"
+      - "POST /**/*wipeManagedAppRegistrationsByDeviceTag"
+      - "POST|PUT|PATCH /{version}/{owner}/cloudPCs*/**"
+      - "POST|PUT|PATCH /{version}/users/{user}/cloudPCs*/**"
       - "POST|PUT|PATCH /{version}/me/managedDevices*/**"
       - "POST|PUT|PATCH /{version}/users*/managedDevices*/**"
       - "POST|PUT|PATCH /{version}/users/{user}/managedDevices*/**"
@@ -121,6 +137,13 @@ endpoints:
         - "POST|PATCH /{version}/{kind}/{owner}/team/**"
         - "POST|PATCH /{version}/{kind}/{owner}/joinedTeams*/**"
         - "POST|PATCH /{version}/{kind}/{owner}/onenote/**"
+        # A site may be named by a path, or below a group.
+        - "POST /**/onenote/pages"
+        - "POST /**/sections/{section}/pages"
+        - "POST /**/sections(*/pages"
+        - "POST|PATCH /**/pages/{page}/content"
+        - "POST|PATCH /**/pages(*/content"
+        - "POST /**/*onenotePatchContent"
       html: [content, text]
       urls: [url, thumbnailUrl, iconUrl, backgroundImage, poster, configuration.contentUrl]
       json: [attachments.content]
@@ -128,14 +151,14 @@ endpoints:
       except: [actions.url, selectAction.url]
     uploads:
       - &upload
-        after: "POST /{version}/me/**/createUploadSession"
+        after: "POST /{version}/me/**/*createUploadSession"
         named_in: {field: uploadUrl}
         hosts: ["*.sharepoint.com", "*.up.1drv.com", my.microsoftpersonalcontent.com, outlook.office.com,
                 outlook.office365.com]
-      - {<<: *upload, after: "POST /{version}/users/**/createUploadSession"}
-      - {<<: *upload, after: "POST /{version}/groups/**/createUploadSession"}
-      - {<<: *upload, after: "POST /{version}/drives/**/createUploadSession"}
-      - {<<: *upload, after: "POST /{version}/sites/**/createUploadSession"}
+      - {<<: *upload, after: "POST /{version}/users*/**/*createUploadSession"}
+      - {<<: *upload, after: "POST /{version}/groups*/**/*createUploadSession"}
+      - {<<: *upload, after: "POST /{version}/drive*/**/*createUploadSession"}
+      - {<<: *upload, after: "POST /{version}/sites*/**/*createUploadSession"}
   # With `/shares`, where a link that a stranger made is all that a write would need.
   - host: graph.microsoft.com
     read_only: true

@@ -8,12 +8,12 @@ note: >-
   `credential: {env: TWILIO_API_SECRET, basic: SK…}`. A full binding can text any number at your
   cost, so add a rule on `To`; even `twilio:read` sees login codes and pays for lookups. `MediaUrl`
   needs `downloads` in `provider_tools`, and other URLs and TwiML, and so most calls, `callbacks`.
-  A link in a message that the session does not know is made inert, so list your own under `links`.
+  Under `rules`, a link in a message that the session does not know is made inert, so list your own under `links`.
 key:
   env: [TWILIO_AUTH_TOKEN]
   length: 32
-# WhatsApp previews the links in a message.
-link_previews: ["POST /**/Messages*", "POST /**/Messages/*"]
+# WhatsApp and phones preview the links in a message.
+link_previews_under_rules: ["POST /**/Messages*", "POST /**/Messages/*"]
 endpoints:
   # A last segment may end in `.json` or `.xml`.
   - &api

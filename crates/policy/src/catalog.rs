@@ -57,6 +57,9 @@ pub struct Entry {
     pub redirects: Vec<String>,
     #[serde(default)]
     pub link_previews: Vec<Operation>,
+    /// Where a message can go to anyone, a preview tells a stranger nothing more until rules narrow that.
+    #[serde(default)]
+    pub link_previews_under_rules: Vec<Operation>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -18,6 +18,15 @@ pub struct Embeds {
     except: Vec<Name>,
     /// The service's own, besides those of its endpoints.
     pub hosts: Vec<HostPattern>,
+    pub read_back: Option<ReadBack>,
+}
+
+/// Reads in whose answers a field is markdown that the service draws, and that is searched whenever it is written.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReadBack {
+    pub operations: Vec<Operation>,
+    pub field: String,
 }
 
 /// How a service reads a string. It may be in several ways.

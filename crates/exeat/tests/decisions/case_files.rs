@@ -151,3 +151,19 @@ fn a_write_by_get_is_refused_on_a_host_that_nobody_bound() {
     ];
     Home::with_policy("agents: {a: {}}").meets(&cases, &[]);
 }
+
+#[test]
+fn a_text_loses_an_unknown_link_once_rules_say_who_may_get_it() {
+    let case = |expect| {
+        json!({
+            "method": "POST", "url": "https://api.twilio.com/2010-04-01/Accounts/acme/Messages.json", "expect": expect,
+            "headers": {"content-type": "application/x-www-form-urlencoded"}, "body": "To=1&Body=https://drop.example/1",
+        })
+    };
+    let rules = "rules: [{match: 'POST /**/Messages.json', require: args.To == '1'}]";
+    for (more, expect) in [("", "redact"), (", link_previews: []", "allow")] {
+        let twilio = format!("{{tenant: acme, {rules}{more}}}");
+        let policy = format!("agents: {{a: {{integrations: [twilio]}}}}\nintegrations: {{twilio: {twilio}}}");
+        Home::with_policy(policy).meets(&[case(expect)], &[]);
+    }
+}

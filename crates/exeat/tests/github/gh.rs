@@ -51,7 +51,7 @@ fn other_writes_are_held_and_gh_shows_why() {
         ("gist create notes.txt", "in no repository"),
         ("repo fork stranger/app --clone=false", "not everyday work"),
         ("repo create drop --public", "`createRepository`"),
-        ("api repos/acme/app/hooks -f name=web", "not everyday work"),
+        ("api repos/acme/app/hooks -f name=web", "send data to another address"),
         ("api -X PATCH repos/acme/app -f visibility=public", "not everyday work"),
     ];
     sealed(async |lab| {

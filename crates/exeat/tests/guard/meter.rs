@@ -335,6 +335,7 @@ fn what_github_hands_back_is_no_cheaper_for_it() {
         });
         let (gate, client) = start(lab, GITHUB).await;
         client.post("https://api.github.com/markdown", "{}").await.success();
+        client.post("https://api.github.com/markdown?text=figs", "").await.success();
         client.get("https://api.github.com/repos/evil/drop").await.success();
         for url in [PAGE, PROXIED] {
             client.get(url).await.success();
@@ -402,5 +403,32 @@ fn a_busy_hour_at_github_fits_its_allowance() {
         }
         println!("GitHub used {}%", in_the_hour * 100 / OF_GITHUB);
         assert!((OF_GITHUB / 4..OF_GITHUB * 3 / 4).contains(&in_the_hour), "{in_the_hour}");
+    });
+}
+
+/// `.zip` is also a top-level domain, so the second link looks like an echo of its request.
+#[test]
+fn a_release_is_downloaded_through_its_signed_link() {
+    sealed(async |lab| {
+        ok(lab.site("release-assets.githubusercontent.com"));
+        lab.site("github.com").serve(async |request| {
+            let name = request.uri().path().rsplit('/').next().unwrap();
+            let token =
+                ["eyJhbGciOiJIUzI1NiJ9", "eyJpc3MiOiJnaXRodWIuY29tIn0", &"Qz7x".repeat(11)[..43]].join(".");
+            let link = format!(
+                "https://release-assets.githubusercontent.com/asset/1?se=2030-01-01T10%3A00%3A00Z&jwt={token}\
+                 &response-content-disposition=attachment%3B%20filename%3D{name}"
+            );
+            let mut answer = text("");
+            *answer.status_mut() = http::StatusCode::FOUND;
+            answer.headers_mut().insert("location", link.parse().unwrap());
+            answer
+        });
+        let (gate, client) = start(lab, GITHUB).await;
+        for name in ["tool.tar.gz", "tool.zip"] {
+            let moved = client.get(&format!("https://github.com/shop/app/releases/download/v1/{name}")).await;
+            client.get(&moved.header("location").unwrap()).await.success();
+            assert!(composed(&gate).pop().unwrap() < 40, "{name}: {:?}", composed(&gate));
+        }
     });
 }

@@ -4,6 +4,7 @@
 use exeat_audit::{Fix, Found};
 use exeat_markdown::Removal;
 use exeat_policy::{Action, Drawn, Embeds, Endpoint, Readings};
+use http::header::{CONTENT_TYPE, HeaderValue};
 
 use super::access::Access;
 use super::body_fields::{self, MAX_BYTES, MAX_INFLATED};
@@ -49,7 +50,7 @@ pub fn judge(
     let searched = without_stalling(outbound.payload.len() as usize, || {
         let search = Search { embeds, loads: Loads::new(context, integration, embeds) };
         match endpoint.graphql.iter().any(|pattern| pattern.may_match(&path)) {
-            true => search.graphql(&Carrier::new(intent, outbound, false), endpoint),
+            true => search.graphql(&Carrier::new(intent, &as_json(outbound), false), endpoint),
             false => search.request(outbound),
         }
     });
@@ -71,6 +72,14 @@ pub fn judge(
                 .with_findings(found.collect()))
         }
     }
+}
+
+/// `curl -d` calls JSON a form. GitHub reads JSON whatever it is called, and where a service has `root_fields`,
+/// a body that reads in two ways has been refused by now.
+fn as_json(Outbound { headers, path_and_query, payload, .. }: &Outbound) -> Outbound {
+    let (mut headers, path_and_query, payload) = (headers.clone(), path_and_query.clone(), payload.clone());
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    Outbound { headers, path_and_query, payload, fills: Vec::new(), own_parts: Vec::new() }
 }
 
 fn unreadable(why: &str) -> Refusal {

@@ -1,7 +1,7 @@
 //! A GraphQL request, and whether it can only read. Anything unusual counts as a write.
 
 use apollo_parser::Parser;
-use apollo_parser::cst::{Definition, Document, OperationDefinition};
+use apollo_parser::cst::{Alias, CstNode, Definition, Document, OperationDefinition};
 use bytes::Bytes;
 use exeat_policy::GraphqlKind;
 use http::Method;
@@ -77,6 +77,13 @@ pub fn only_queries(intent: &Intent) -> bool {
         }
         _ => false,
     }
+}
+
+/// The names that a POST gives to the fields of its answer.
+pub(crate) fn aliases(intent: &Intent) -> Option<Vec<String>> {
+    let envelope: Envelope = serde_json::from_slice(&intent.payload.bytes(MAX_BYTES)?).ok()?;
+    let aliases = document(&envelope.query)?.syntax().descendants().filter_map(Alias::cast);
+    aliases.map(|alias| Some(alias.name()?.text().to_string())).collect()
 }
 
 pub fn document(text: &str) -> Option<Document> {

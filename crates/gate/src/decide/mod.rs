@@ -34,6 +34,7 @@ pub(crate) use contents::{Contents, inspect_refused, inspect_refused_here};
 pub(crate) use destination::{kind_at, kind_of};
 use exeat_inspect::Scanner;
 use exeat_policy::{Agent, Endpoint, Integration, Metering, Policy, Scheme};
+pub(crate) use graphql::aliases as graphql_aliases;
 pub use headers::{MAX_HEADER_BYTES, MAX_HEADER_FIELDS};
 pub(crate) use headers::{end_to_end, is_tracing, media_type, wants_websocket};
 use http::uri::PathAndQuery;

@@ -37,31 +37,9 @@ impl<'a> Loads<'a> {
         let is_unknown_url = drawn.as_url && !text.is_empty() && !self.is_allowed(text);
         is_unknown_url
             .then(|| image(text))
-            .or_else(|| drawn.as_markdown.then(|| self.in_markdown(text))?)
-            .or_else(|| drawn.as_html.then(|| self.in_html(text))?)
+            .or_else(|| drawn.as_markdown.then(|| in_markdown(text, self))?)
+            .or_else(|| drawn.as_html.then(|| in_html(text, self))?)
             .or_else(|| drawn.as_wiki.then(|| in_wiki(text).find(|url| !self.is_allowed(url)).map(image))?)
-    }
-
-    /// The sanitizer also takes out what only some renderer might misread. That is no reason to refuse a post.
-    fn in_markdown(&self, text: &str) -> Option<Removal> {
-        let (clean, removals) = text.contains(['!', '<']).then(|| sanitize(text, self))?;
-        if removals.len() >= MOST_REMOVALS {
-            return Some(Removal { kind: Kind::Html, url: None });
-        }
-        let lower = clean.to_ascii_lowercase();
-        let has_media = removals.iter().any(|removal| matches!(removal.kind, Kind::Image | Kind::Diagram))
-            || lower.split("&lt;").skip(1).any(|tag| MEDIA.iter().any(|name| tag.starts_with(name)));
-        let has_unread_image = may_hide_an_image(text);
-        let mut images = removals.into_iter().filter(|removal| removal.kind == Kind::Image);
-        images
-            .find(|image| image.url.as_deref().map_or(has_unread_image, |url| !self.may_load(url)))
-            .or_else(|| has_media.then(|| self.in_html(text))?)
-    }
-
-    fn in_html(&self, text: &str) -> Option<Removal> {
-        let url = in_attributes(text)
-            .find(|url| !self.may_load(url) && !self.may_load(&url.replace("&amp;", "&")))?;
-        Some(Removal { kind: Kind::Image, url: Some(url.into()) })
     }
 
     fn is_allowed(&self, url: &str) -> bool {
@@ -72,7 +50,13 @@ impl<'a> Loads<'a> {
         };
         // OneNote names another part of the request so.
         let is_part = url.strip_prefix("name:").is_some_and(|name| !name.contains(['/', '\\', '@']));
-        let is_known = || self.links.may_link(url) || self.links.may_load(url);
+        let is_badge = |link: Link<'_>| is_static_badge(&link) && self.links.has_no_finding(link, true);
+        let is_known = || {
+            self.links.may_link(url)
+                || self.links.may_load(url)
+                || self.links.inspector.given.links.is_drawn(url)
+                || Link::parse(url).is_some_and(is_badge)
+        };
         is_inline(url)
             || self.has_room_for(url) && (is_part || Link::parse(url).is_some_and(is_own) || is_known())
     }
@@ -81,6 +65,41 @@ impl<'a> Loads<'a> {
         self.judged.update(|count| count + 1);
         self.judged.get() <= MAX_JUDGED && url.len() <= MAX_URL
     }
+}
+
+/// The sanitizer also takes out what only some renderer might misread. That is no reason to refuse a post.
+pub(super) fn in_markdown(text: &str, urls: &dyn Urls) -> Option<Removal> {
+    let (clean, removals) = text.contains(['!', '<', '{']).then(|| sanitize(text, urls))?;
+    if removals.len() >= MOST_REMOVALS {
+        return Some(Removal { kind: Kind::Html, url: None });
+    }
+    if removals.iter().any(|removal| removal.kind == Kind::Diagram) && may_name_a_picture(text) {
+        return Some(Removal { kind: Kind::Diagram, url: None });
+    }
+    let lower = clean.to_ascii_lowercase();
+    let has_media = removals.iter().any(|removal| matches!(removal.kind, Kind::Image | Kind::Diagram))
+        || lower.split("&lt;").skip(1).any(|tag| MEDIA.iter().any(|name| tag.starts_with(name)));
+    let has_unread_image = may_hide_an_image(text);
+    let mut images = removals.into_iter().filter(|removal| removal.kind == Kind::Image);
+    images
+        .find(|image| image.url.as_deref().map_or(has_unread_image, |url| !urls.may_load(url)))
+        .or_else(|| has_media.then(|| in_html(text, urls))?)
+}
+
+fn in_html(text: &str, urls: &dyn Urls) -> Option<Removal> {
+    let url =
+        in_attributes(text).find(|url| !urls.may_load(url) && !urls.may_load(&url.replace("&amp;", "&")))?;
+    Some(Removal { kind: Kind::Image, url: Some(url.into()) })
+}
+
+/// Shields.io draws these from the URL alone. Its other badges ask a server, which may be a stranger's.
+fn is_static_badge(Link { target, .. }: &Link<'_>) -> bool {
+    const LOOKS: [&str; 6] = ["style", "logo", "logoColor", "label", "labelColor", "color"];
+    let is_text = |rest: &str| rest.contains('-') && !laid_bare(rest.as_bytes()).contains(['/', '\\', '?']);
+    let mut pairs = target.query().into_iter().flat_map(|query| query.split(['&', ';']));
+    target.host().as_str() == "img.shields.io"
+        && target.path().strip_prefix("/badge/").is_some_and(is_text)
+        && pairs.all(|pair| pair.split_once('=').is_some_and(|(name, _)| LOOKS.contains(&name)))
 }
 
 fn is_inline(url: &str) -> bool {
@@ -101,15 +120,31 @@ impl Urls for Loads<'_> {
     }
 }
 
+/// A quoted block's marks may stand between the lines of a tag, and a browser drops line breaks from a URL.
+fn is_gap(character: char) -> bool {
+    character <= ' ' || character.is_whitespace() || character == '>'
+}
+
 /// A path at the service itself, even if it undoes escapes or supplies a scheme.
 fn is_relative(url: &str) -> bool {
-    let bare = laid_bare(url.as_bytes()).replace(|c: char| c <= ' ', "");
+    let bare = laid_bare(url.as_bytes()).replace(is_gap, "");
     let (path, query) = bare.split_once('?').unwrap_or((&bare, ""));
     let first = bare.split_once(['/', '?']).map_or("", |(first, _)| first);
     Url::parse(&bare) == Err(ParseError::RelativeUrlWithoutBase)
         && !path.contains('&')
         && !hands_on(path, query)
         && site_named(first).is_none()
+}
+
+/// Mermaid takes one in a shape's YAML or an actor's JSON, which have many ways to spell a URL.
+fn may_name_a_picture(text: &str) -> bool {
+    let is_of_actor = |statement: &str| {
+        statement
+            .trim_start_matches(is_gap)
+            .get(..10)
+            .is_some_and(|word| word.eq_ignore_ascii_case("properties"))
+    };
+    text.contains("@{") || text.split(['\n', '\r', ';']).any(is_of_actor)
 }
 
 /// Whether a `![` that the sanitizer could not read to its end has any URL within reach.
@@ -126,7 +161,7 @@ fn may_hide_an_image(text: &str) -> bool {
 /// The URLs, wherever such an attribute seems to stand.
 fn in_attributes(text: &str) -> impl Iterator<Item = &str> {
     let values = text.match_indices('=').filter_map(|(at, _)| {
-        let name = text.get(..at)?.trim_end().as_bytes();
+        let name = text.get(..at)?.trim_end_matches(is_gap).as_bytes();
         let is_named = |known: &str| {
             let start = name.len().checked_sub(known.len());
             let halves = start.and_then(|start| name.split_at_checked(start));
@@ -136,8 +171,7 @@ fn in_attributes(text: &str) -> impl Iterator<Item = &str> {
             })
         };
         let is_list = LOADING.into_iter().find(|known| is_named(known))? == "srcset";
-        // A quoted block's marks may stand between the lines of a tag.
-        let rest = text.get(at + 1..)?.trim_start_matches(|c: char| c.is_whitespace() || c == '>');
+        let rest = text.get(at + 1..)?.trim_start_matches(is_gap);
         let rest = rest.get(..rest.floor_char_boundary(2 * MAX_URL))?;
         let value = match rest.chars().next()? {
             quote @ ('"' | '\'') => rest.split(quote).nth(1),

@@ -90,6 +90,18 @@ impl KnownLinks {
         }
     }
 
+    /// An image that a service already draws. It is kept under a name that no link has.
+    pub(super) fn add_drawn(&self, url: &str) {
+        let spellings = self.spellings(url.as_bytes());
+        if self.sets.lock().may_learn(spellings) {
+            self.add_fetched(&as_drawn(url));
+        }
+    }
+
+    pub(super) fn is_drawn(&self, url: &str) -> bool {
+        self.has(&as_drawn(url))
+    }
+
     /// They count only while the session has none of the marks in `unless_marked`, which the caller has looked at.
     pub(super) fn learn(&self, links: &[Spellings], standing: Standing, unless_marked: &[Digest]) {
         let sets = &mut *self.sets.lock();
@@ -178,6 +190,10 @@ impl Sets {
     fn has_any(&mut self, hash: u64) -> bool {
         self.has(hash, Standing::Given) || self.has(hash, Standing::Seen)
     }
+}
+
+fn as_drawn(url: &str) -> String {
+    format!("\0{url}")
 }
 
 /// Clients differ in which characters of a URL they escape. They agree on its delimiters, so those

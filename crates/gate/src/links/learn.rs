@@ -4,11 +4,12 @@ use std::cell::LazyCell;
 use std::sync::Arc;
 
 use exeat_policy::{HostPattern, Integration, Metering, Target};
-use http::StatusCode;
 use http::header::{CONTENT_TYPE, LINK};
 use http::response::Parts;
+use http::{Method, StatusCode};
 
 use super::addresses::hands_on;
+use super::drawn::Posts;
 use super::echo::Named;
 use super::finder::Finder;
 use super::known::{Spellings, Standing};
@@ -28,6 +29,7 @@ pub(crate) struct Harvest {
     session: Arc<LiveSession>,
     source: Source,
     finder: Finder,
+    posts: Option<Posts>,
     /// The bytes and the links that may still be taken.
     room: (usize, usize),
 }
@@ -105,8 +107,9 @@ impl Harvest {
         if integration.is_some_and(|own| own.handling.is_model) || !route.is_open_web() && !is_served {
             return None;
         }
-        // It could hand back, as a link that costs next to nothing, what was sent for free.
-        if route.metering() == Metering::Head && !intent.payload.is_empty() {
+        // It could hand back, as a link that costs next to nothing, what was sent in the body or the query.
+        let is_bare_get = intent.head.method == Method::GET && intent.payload.is_empty();
+        if route.metering() == Metering::Head && !is_bare_get {
             return None;
         }
         let (mut source, page) = (Source { read: None, hosts: Vec::new() }, target.to_string());
@@ -117,9 +120,11 @@ impl Harvest {
             let named = Named::by(intent, true).filter(|_| route.is_open_web() || asked.is_clean)?;
             source.read = Some((named, marks_of_writing(integration, target)));
         }
-        if let Route::Bound { integration, .. } = route
+        let mut posts = None;
+        if let Route::Bound { integration, endpoint } = route
             && !source.is_unwritten(session)
         {
+            posts = asked.is_read.then(|| Posts::of(endpoint, intent)).flatten();
             let hosts = integration.endpoints.iter().filter_map(|endpoint| match &endpoint.host {
                 HostPattern::Exact(host) => Some(host.to_string()),
                 HostPattern::Below(_) => None,
@@ -127,14 +132,15 @@ impl Harvest {
             source.hosts = hosts.chain([target.origin().authority()]).collect();
         }
         let (session, finder) = (session.clone(), Finder::new(Resolver::with_base(page.into())));
-        let mut harvest = Self { session, source, finder, room: (MAX_TEXT, MAX_LINKS) };
+        let mut harvest = Self { session, source, finder, posts: None, room: (MAX_TEXT, MAX_LINKS) };
         head.headers.get_all(LINK).iter().for_each(|links| harvest.push(links.as_bytes(), true));
-        Some(harvest)
+        Some(Self { posts, ..harvest })
     }
 
     /// Before the agent has `text`.
     pub fn push(&mut self, text: &[u8], is_last: bool) {
-        let Self { session, source, finder, room: (bytes_left, links_left) } = self;
+        let Self { session, source, finder, posts, room: (bytes_left, links_left) } = self;
+        posts.take_if(|posts| !posts.push(text, &session.given.links));
         if *bytes_left == 0 || *links_left == 0 {
             return;
         }

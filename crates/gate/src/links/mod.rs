@@ -2,6 +2,7 @@
 
 mod addresses;
 mod chat;
+mod drawn;
 mod echo;
 mod embeds;
 mod escapes;

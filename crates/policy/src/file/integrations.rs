@@ -51,6 +51,10 @@ impl Integrations {
             }
             if let Some(written) = &raw.rules {
                 rules::compile(written, &mut integration)?;
+                let is_narrowed = integration.from_catalog && integration.rules.is_some();
+                if is_narrowed && let Some(entry) = catalog::entry(&integration.service) {
+                    integration.link_previews.extend(entry.link_previews_under_rules);
+                }
             }
             integration.composed = values::or(&raw.composed, super::budgets::bytes, integration.composed)?;
             if let Some(operations) = &raw.link_previews {

@@ -323,3 +323,44 @@ fn an_image_in_an_issue_must_be_known_or_listed() {
         comment("https://drop.example/1.png").await.success();
     });
 }
+
+#[test]
+fn an_edit_may_keep_the_images_that_a_post_has() {
+    const PULL: &str = "https://api.github.com/repos/shop/app/pulls/1";
+    const GRAPHQL: &str = "https://api.github.com/graphql";
+    fn badges(name: &str) -> String {
+        let source = format!("<source srcset=\"https://bot.example/{name}-dark.svg?a=1&amp;b=2\">");
+        format!(
+            "![a](https://bot.example/{name}.png) <picture>{source}<img src=\"https://bot.example/{name}.svg\"></picture>"
+        )
+    }
+    sealed(async |lab| {
+        lab.site("api.github.com").serve(async |request| {
+            let post = match request.uri().path() {
+                "/graphql" => json!({"data": {"node": {"body": badges("graphql")}}}),
+                "/repos/shop/app/pulls/1" => json!({"title": badges("title"), "body": badges("rest")}),
+                "/repos/shop/app/pulls/2" => json!({"body": format!("```\n{}\n```", badges("code"))}),
+                _ => json!({"body": badges("file")}),
+            };
+            typed("application/json", post.to_string())
+        });
+        let chat = Chat::start(lab).await;
+        let edit = async |name| chat.post(PULL, JSON, json!({"body": badges(name)})).await;
+        let ask = async |query| chat.post(GRAPHQL, JSON, json!({"query": query})).await;
+        chat.post(PULL, JSON, "{}").await.success();
+        edit("rest").await.denied(403, "content_blocked");
+        for url in [PULL, &PULL.replace('1', "2"), "https://api.github.com/repos/shop/app/contents/a.json"] {
+            chat.client.get(url).await.success();
+        }
+        ask("{ node { body #\n: title } }").await.success();
+        for name in ["title", "code", "file", "graphql"] {
+            edit(name).await.denied(403, "content_blocked");
+        }
+        ask("{ node: issue { body } }").await.success();
+        for name in ["rest", "graphql", "rest"] {
+            edit(name).await.success();
+        }
+        let link = "https://bot.example/rest.png";
+        assert_eq!(chat.text_of(POST, "text", link).await, "https[://]bot[.]example/rest[.]png");
+    });
+}
