@@ -20,6 +20,7 @@ use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig
 use tokio_tungstenite::tungstenite::{Error, Message};
 
 use crate::content::{self, Inspector, Tally};
+use crate::fairness::{Pending, Room, Weighed};
 use crate::gate::RECHECK;
 use crate::intent::Intent;
 use crate::model::Answer;
@@ -34,7 +35,7 @@ const READ_BUFFER: usize = 16 << 10;
 /// For the other side's answer to a close.
 const GOODBYE: Duration = Duration::from_secs(2);
 
-type Socket = WebSocketStream<TokioIo<Upgraded>>;
+type Socket = WebSocketStream<Weighed<TokioIo<Upgraded>>>;
 
 /// The request that opened a socket, which stays open for as long as that would be allowed.
 pub(crate) struct Opening {
@@ -79,28 +80,34 @@ pub(crate) fn relay(
             "the origin switched to a protocol that was not asked for",
         )));
     };
+    let room = || opening.session.share.room_for_body(0);
+    let rooms = (room()?, room()?);
     head.headers.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
     head.headers.insert(header::UPGRADE, HeaderValue::from_static("websocket"));
     tokio::spawn(async move {
         let upgraded = (client.await, origin.await);
         drop(answer);
         if let (Ok(client), Ok(origin)) = upgraded {
-            let sockets = (socket(client, Role::Server).await, socket(origin, Role::Client).await);
+            let sockets =
+                (socket(client, Role::Server, rooms.0).await, socket(origin, Role::Client, rooms.1).await);
             run(sockets, recorded, (scrubber, model, reading), patience, opening).await;
         }
     });
     Ok(Response::from_parts(head, Bytes::new().into()))
 }
 
-async fn socket(upgraded: Upgraded, role: Role) -> Socket {
+async fn socket(upgraded: Upgraded, role: Role, room: Room) -> (Socket, Pending) {
     let config =
         WebSocketConfig::default().max_message_size(Some(MAX_MESSAGE)).max_frame_size(Some(MAX_MESSAGE));
-    WebSocketStream::from_raw_socket(TokioIo::new(upgraded), role, Some(config.read_buffer_size(READ_BUFFER)))
-        .await
+    let (stream, pending) = Weighed::new(TokioIo::new(upgraded), room);
+    (
+        WebSocketStream::from_raw_socket(stream, role, Some(config.read_buffer_size(READ_BUFFER))).await,
+        pending,
+    )
 }
 
 async fn run(
-    (client, origin): (Socket, Socket),
+    ((client, of_client), (origin, of_origin)): ((Socket, Pending), (Socket, Pending)),
     mut recorded: Recorded,
     (scrubber, mut model, reading): (Option<Scrubber>, Option<Box<Answer>>, Option<Box<Reading>>),
     patience: Duration,
@@ -109,7 +116,13 @@ async fn run(
     let ((mut to_client, mut from_client), (mut to_origin, mut from_origin)) =
         (client.split(), origin.split());
     let (opened, last_heard) = (Instant::now(), AtomicU64::new(0));
-    let heard = || last_heard.store(opened.elapsed().as_millis() as u64, Relaxed);
+    let heard = |pending: &Pending, message: &Message| {
+        // A ping may stand between the frames of a message.
+        if message.is_text() || message.is_binary() {
+            pending.clear();
+        }
+        last_heard.store(opened.elapsed().as_millis() as u64, Relaxed)
+    };
     let mut mentions = recorded.mentions().filter(|_| model.is_none());
     let (witness, outcome) = (recorded.witness(), &mut recorded.outcome);
     let (sent, findings, mut tally) =
@@ -120,7 +133,7 @@ async fn run(
 
     let outward = async {
         while let Some(message) = from_client.next().await.transpose().map_err(client_failed)? {
-            heard();
+            heard(&of_client, &message);
             if client_pings.may_cross(&message, &origin_pings) {
                 sequel.lock().deciding(|| message.clone().into_data());
                 let inspector = opening.may_send().await?;
@@ -139,7 +152,7 @@ async fn run(
     };
     let inward = async {
         while let Some(message) = from_origin.next().await.transpose().map_err(origin_failed)? {
-            heard();
+            heard(&of_origin, &message);
             if origin_pings.may_cross(&message, &client_pings) {
                 opening.still_allowed()?;
                 outcome.response_bytes += message.len() as u64;
@@ -286,6 +299,7 @@ fn close_frame(denial: &Denial) -> CloseFrame {
 
 fn client_failed(error: Error) -> Denial {
     match error {
+        Error::Io(cause) if let Some(denial) = refusal_in(&cause) => denial,
         Error::Capacity(_) => {
             Denial::new(Category::RequestTooLarge, format!("a message is larger than {MAX_MESSAGE} bytes"))
         }
@@ -297,7 +311,14 @@ fn client_failed(error: Error) -> Denial {
 }
 
 fn origin_failed(error: Error) -> Denial {
-    Denial::new(Category::UpstreamFailed, format!("the origin's WebSocket {}", fault(&error)))
+    match error {
+        Error::Io(cause) if let Some(denial) = refusal_in(&cause) => denial,
+        other => Denial::new(Category::UpstreamFailed, format!("the origin's WebSocket {}", fault(&other))),
+    }
+}
+
+fn refusal_in(error: &std::io::Error) -> Option<Denial> {
+    error.get_ref()?.downcast_ref().cloned()
 }
 
 /// The library's own message may quote the data.

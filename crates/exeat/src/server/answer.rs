@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use bytes::Bytes;
-use exeat_gate::{Category, Denial, Reply};
+use exeat_gate::{Category, Denial, Reply, Room};
 use http::header::{self, HeaderValue};
 use http::{Request, Response, StatusCode};
 
@@ -62,6 +62,12 @@ pub fn ambiguous(why: &str) -> Response<Reply> {
 
 pub fn json(status: StatusCode, value: &impl Display) -> Response<Reply> {
     typed(status, "application/json", format!("{value}\n")).map(Reply::from)
+}
+
+/// The answer to a call under `/v1/`, which takes the question's room until it has been read.
+pub fn json_in(room: Room, value: &impl Display) -> Result<Response<Reply>, Denial> {
+    let body = room.hold(format!("{value}\n").into())?;
+    Ok(typed(StatusCode::OK, "application/json", body).map(Reply::from))
 }
 
 fn refusal(denial: &Denial, format: Format) -> Response<Bytes> {

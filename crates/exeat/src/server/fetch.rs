@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use exeat_gate::{Category, Denial, Fetch, Lowered, Reply};
 use exeat_policy::{parse_duration, parse_size};
-use http::{Request, Response, StatusCode};
+use http::{Request, Response};
 use hyper::body::Incoming;
 use serde::Deserialize;
 use serde_json::Value;
@@ -59,8 +59,8 @@ pub async fn exchange(server: &Server, request: Request<Incoming>) -> Result<Res
     let fetch = share.work_through(room.length(), || question.into_fetch(workflow)).await;
     let fetch = fetch.map_err(|why| Denial::new(Category::InvalidRequest, why))?;
     let fetched = server.gate.fetch(&caller, fetch).await?;
-    let write = || answer::json(StatusCode::OK, &as_json(&fetched, paging));
-    Ok(share.work_through(fetched.bytes as usize, write).await)
+    let write = || answer::json_in(room, &as_json(&fetched, paging));
+    share.work_through(fetched.bytes as usize, write).await
 }
 
 impl Question {

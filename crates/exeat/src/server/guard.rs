@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use exeat_gate::{Category, Denial, Reply, ToolUse};
-use http::{Request, Response, StatusCode};
+use http::{Request, Response};
 use hyper::body::Incoming;
 use serde::{Deserialize, Deserializer};
 use serde_json::json;
@@ -42,8 +42,7 @@ pub async fn decide(server: &Server, request: Request<Incoming>) -> Response<Rep
 
 async fn ask(server: &Server, request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
     let in_header = request.headers().get("exeat-workflow").cloned();
-    let (caller, Question { tool, args, result, workflow }, _room) =
-        api::read(server, request, USAGE).await?;
+    let (caller, Question { tool, args, result, workflow }, room) = api::read(server, request, USAGE).await?;
     let tool = ToolUse { tool: &tool, workflow: workflow.and_then(|tag| tag.try_into().ok()).or(in_header) };
     match (args, result) {
         (Some(args), None) => {
@@ -53,7 +52,7 @@ async fn ask(server: &Server, request: Request<Incoming>) -> Result<Response<Rep
             // A serializer would parse the arguments once more.
             let body =
                 format_args!(r#"{{"action":{action},"args":{args},"findings":{findings},"event":{event}}}"#);
-            Ok(answer::json(StatusCode::OK, &body))
+            answer::json_in(room, &body)
         }
         (None, Some(result)) => {
             let screen = server.gate.guard_result(&caller, tool, result.get()).await?;
@@ -63,7 +62,7 @@ async fn ask(server: &Server, request: Request<Incoming>) -> Result<Response<Rep
                 (true, false) => "allow",
             };
             let body = json!({"action": action, "warning": screen.warning, "findings": screen.findings});
-            Ok(answer::json(StatusCode::OK, &body))
+            answer::json_in(room, &body)
         }
         _ => Err(Denial::new(Category::InvalidRequest, format!("POST a JSON object with {USAGE}"))),
     }

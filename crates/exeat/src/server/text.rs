@@ -2,7 +2,7 @@
 
 use exeat_gate::{Category, Denial, Reply};
 use exeat_inspect::{Class, locate};
-use http::{Request, Response, StatusCode};
+use http::{Request, Response};
 use hyper::body::Incoming;
 use serde::Deserialize;
 use serde_json::json;
@@ -36,7 +36,7 @@ pub async fn inspect(server: &Server, request: Request<Incoming>) -> Result<Resp
         let denial = server.gate.refuse(caller.entrance, Some(caller.session), None, denial);
         return Err(unread::refuse(request, denial));
     }
-    let (Question { text, classes }, _room) = api::question(server, &caller, request, USAGE).await?;
+    let (Question { text, classes }, room) = api::question(server, &caller, request, USAGE).await?;
     let share = &caller.session.share;
     let original = share.work_through(text.len(), || text.clone()).await;
     let inspected = server.gate.inspect_text(&caller, text, classes, redacts).await?;
@@ -48,9 +48,9 @@ pub async fn inspect(server: &Server, request: Request<Incoming>) -> Result<Resp
         } else {
             json!({"findings": findings})
         };
-        answer::json(StatusCode::OK, &body)
+        answer::json_in(room, &body)
     };
-    Ok(share.work_through(original.len(), write).await)
+    share.work_through(original.len(), write).await
 }
 
 #[derive(Deserialize)]
@@ -60,9 +60,9 @@ struct Markdown {
 }
 
 pub async fn sanitize(server: &Server, request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
-    let (caller, Markdown { text }, _room) = api::read(server, request, "`text`").await?;
+    let (caller, Markdown { text }, room) = api::read(server, request, "`text`").await?;
     let length = text.len();
     let (clean, removals) = server.gate.sanitize_text(&caller, text).await?;
-    let write = || answer::json(StatusCode::OK, &sanitize::shown(&clean, &removals));
-    Ok(caller.session.share.work_through(length, write).await)
+    let write = || answer::json_in(room, &sanitize::shown(&clean, &removals));
+    caller.session.share.work_through(length, write).await
 }

@@ -21,4 +21,5 @@ mod limits;
 mod python;
 mod streams;
 mod support;
+mod unread;
 mod websocket;

@@ -5,9 +5,11 @@ mod ration;
 mod seats;
 mod spool;
 mod turns;
+mod weighed;
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 pub use descriptors::affordable_connections;
 pub(crate) use ration::Ration;
 pub use seats::{Seat, Seats};
@@ -15,11 +17,15 @@ use spool::OnDisk;
 pub(crate) use spool::{Disk, Spool};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 pub(crate) use turns::Turns;
+pub(crate) use weighed::{Pending, Weighed};
 
 use crate::{Category, Denial, without_stalling};
 
 /// For the bodies of one session. Each counts for what it keeps in memory.
 const BODY_KIB: usize = 512 << 10;
+
+/// For the answers that wait for one session to read them, or that the broker gathers for it.
+const ANSWER_KIB: usize = 1 << 20;
 
 /// What one session has in use.
 pub struct Share {
@@ -27,6 +33,7 @@ pub struct Share {
     pub(crate) origin_connections: Seats,
     pub(crate) turns: Arc<Turns>,
     bodies: Arc<Semaphore>,
+    answers: Arc<Semaphore>,
     on_disk: Arc<OnDisk>,
 }
 
@@ -37,6 +44,7 @@ impl Default for Share {
             origin_connections: Seats::default(),
             turns: Arc::default(),
             bodies: Semaphore::new(BODY_KIB).into(),
+            answers: Semaphore::new(ANSWER_KIB).into(),
             on_disk: Arc::default(),
         }
     }
@@ -51,6 +59,10 @@ impl Share {
     /// For so many bytes in memory.
     pub fn room_for_body(&self, length: usize) -> Result<Room, Denial> {
         Room::take(&self.bodies, length >> 10).map(Room)
+    }
+
+    pub(crate) fn room_for_answer(&self, length: usize) -> Result<Room, Denial> {
+        Room::take(&self.answers, length >> 10).map(Room)
     }
 }
 
@@ -74,11 +86,31 @@ impl Room {
         Ok(())
     }
 
+    /// It stays taken until the last of these bytes has been sent.
+    pub fn hold(mut self, bytes: Vec<u8>) -> Result<Bytes, Denial> {
+        struct Held {
+            bytes: Vec<u8>,
+            _room: Room,
+        }
+
+        impl AsRef<[u8]> for Held {
+            fn as_ref(&self) -> &[u8] {
+                &self.bytes
+            }
+        }
+
+        self.resize(bytes.len())?;
+        Ok(Bytes::from_owner(Held { bytes, _room: self }))
+    }
+
     /// It does not wait: in HTTP/2, a body that is not read holds up those that are.
     fn take(bodies: &Arc<Semaphore>, kib: usize) -> Result<OwnedSemaphorePermit, Denial> {
         let taken = u32::try_from(kib).ok().and_then(|kib| bodies.clone().try_acquire_many_owned(kib).ok());
         taken.ok_or_else(|| {
-            Denial::new(Category::Unavailable, "the session has as many bodies under way as one may")
+            Denial::new(
+                Category::Unavailable,
+                "the session has as many bodies under way or unread as one may",
+            )
         })
     }
 }

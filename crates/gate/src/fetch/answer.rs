@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::{Fetch, Fetched, Output, Terms};
 use crate::gate::InForce;
 use crate::response::{Screened, Streamed, resolved, too_large};
-use crate::{Caller, Category, Denial, Gate, Screen, screen};
+use crate::{Caller, Category, Denial, Gate, Room, Screen, screen};
 
 pub async fn read(
     gate: &Gate,
@@ -52,7 +52,8 @@ pub async fn read(
         head.note_shadow(&mut body.recorded.outcome);
         head.conclude(&caller.session)?;
         fetched.findings = head.findings;
-        let bytes = collect(&mut body, fetch.output, &mut fetched, terms).await?;
+        let mut room = caller.session.share.room_for_answer(0)?;
+        let bytes = collect(&mut body, (fetch.output, &mut room), &mut fetched, terms).await?;
         if let Some(bytes) = bytes.filter(|bytes| !bytes.is_empty()) {
             let screen = present(gate, in_force, caller, (bytes, fetch.is_raw), &mut fetched, terms).await?;
             screen.note_shadow(&mut body.recorded.outcome);
@@ -84,7 +85,7 @@ pub async fn read(
 /// `None` if it went to `output`.
 async fn collect(
     body: &mut Streamed,
-    mut output: Option<Output<'_>>,
+    (mut output, room): (Option<Output<'_>>, &mut Room),
     fetched: &mut Fetched,
     terms: &Terms,
 ) -> Result<Option<Bytes>, Denial> {
@@ -113,7 +114,7 @@ async fn collect(
             Some(output) => output(&data, length).map_err(|error| {
                 Denial::new(Category::Unavailable, format!("the answer cannot be saved: {error}"))
             })?,
-            None => whole.extend_from_slice(&data),
+            None => room.resize(fetched.bytes as usize).map(|()| whole.extend_from_slice(&data))?,
         }
     }
     fetched.text = (output.is_none() && whole.is_empty()).then(String::new);

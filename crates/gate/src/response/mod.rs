@@ -189,6 +189,7 @@ impl Screened {
         body.watch = reader.and_then(|reader| Watch::of(&head, reader, harvest, body.recorded.mentions()));
         body.reading = reading;
         body.await_start().await?;
+        body.await_agent().map_err(|denial| body.recorded.fail(denial))?;
         if body.is_changed() {
             digests::remove(&mut head.headers);
         }

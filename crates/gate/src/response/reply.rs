@@ -21,9 +21,10 @@ use super::scrub::Scrubber;
 use super::settling::Settling;
 use super::source::{LateTrailers, Source};
 use super::watch::Watch;
-use crate::fairness::Ration;
+use crate::fairness::{Ration, Room};
 use crate::record::Recorded;
 use crate::sequence::Reading;
+use crate::upstream::STREAM_WINDOW;
 use crate::{BodyError, Category, Denial, LiveSession, digests};
 
 pub struct Reply(Kind);
@@ -66,6 +67,8 @@ pub(crate) struct Streamed {
     is_ended: bool,
     has_echoed: bool,
     ration: Ration,
+    /// Taken while the agent has not come back for more, and the origin may fill the buffers.
+    unread: Option<Room>,
 }
 
 impl Reply {
@@ -110,15 +113,7 @@ impl Body for Reply {
             Kind::Settling(settling) => settling.poll(cx),
             Kind::Whole(bytes) => Poll::Ready(bytes.take().map(Frame::data).map(Ok)),
             Kind::Streamed(streamed) => {
-                // Not further in, where the scrubber would take the wait for a pause of the origin's.
-                if let Some(session) = streamed.recorded.session() {
-                    ready!(streamed.ration.poll(&session.share.turns, cx));
-                }
-                let next = streamed
-                    .ready
-                    .pop_front()
-                    .map_or_else(|| streamed.poll(cx), |ready| Poll::Ready(Some(ready)));
-                next.map_err(|denial| streamed.recorded.fail(denial).into())
+                streamed.poll_for_agent(cx).map_err(|denial| streamed.recorded.fail(denial).into())
             }
         }
     }
@@ -163,6 +158,7 @@ impl Streamed {
             is_ended: false,
             has_echoed: false,
             ration: Ration::default(),
+            unread: None,
         }
     }
 
@@ -199,6 +195,24 @@ impl Streamed {
             Some(Err(denial)) => Err(self.recorded.fail(denial)),
             _ => Ok(()),
         }
+    }
+
+    fn poll_for_agent(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Denial>>> {
+        self.unread = None;
+        // Not further in, where the scrubber would take the wait for a pause of the origin's.
+        if let Some(session) = self.recorded.session() {
+            ready!(self.ration.poll(&session.share.turns, cx));
+        }
+        let next =
+            ready!(self.ready.pop_front().map_or_else(|| self.poll(cx), |ready| Poll::Ready(Some(ready))));
+        Poll::Ready(next.map(|frame| frame.and_then(|frame| self.await_agent().map(|()| frame))))
+    }
+
+    pub(super) fn await_agent(&mut self) -> Result<(), Denial> {
+        let to_come = self.promised.unwrap_or(u64::MAX).min(STREAM_WINDOW.into()) as usize;
+        let session = self.recorded.session().filter(|_| !self.is_ended);
+        self.unread = session.map(|session| session.share.room_for_answer(to_come)).transpose()?;
+        Ok(())
     }
 
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Denial>>> {

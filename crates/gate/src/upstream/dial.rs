@@ -36,7 +36,8 @@ const PROBE_AFTER: Duration = Duration::from_secs(20);
 #[cfg(target_os = "linux")]
 const DEAD_AFTER: Duration = Duration::from_mins(2);
 
-const STREAM_WINDOW: u32 = 2 << 20;
+/// What an origin can send of an answer that nobody reads. HTTP/1.1's buffers hold less.
+pub const STREAM_WINDOW: u32 = 2 << 20;
 
 pub async fn open(
     connector: &Connector,

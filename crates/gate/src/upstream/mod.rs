@@ -11,6 +11,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use dial::STREAM_WINDOW;
 use exeat_policy::Origin;
 use http::header::{self, HeaderValue};
 use http::{Request, Response, Uri, Version};
