@@ -79,7 +79,7 @@ impl Known {
             let mut row = row_of(tag)?.lock();
             let place = row.iter().position(|slot| slot.tag == tag.to_le_bytes())?;
             row.get_mut(..=place)?.rotate_right(1);
-            row[0].about
+            row.first()?.about
         };
         let found = if about & 1 == 1 { Some(FOUND.get(&tag)?) } else { None };
         Some(Self { found, scanner: about >> 2, is_block: about & 2 != 0 })

@@ -42,7 +42,7 @@ struct Glimpse {
 pub struct Anchors<T> {
     /// A byte for each hash of a gram's last three bytes, and in it a bit for the first.
     filter: Box<Filter>,
-    /// By those three bytes.
+    /// By gram. That of a literal of three bytes starts with a zero, as no other does.
     glimpses: HashMap<u32, Vec<Glimpse>>,
     all: Vec<Anchor<T>>,
 }
@@ -121,24 +121,25 @@ impl<T> Anchors<T> {
 
     /// With a gram that starts at one of `starts`.
     pub(super) fn add_by(&mut self, literal: &[u8], starts: Range<usize>, target: T) {
-        let crowd =
-            |four: [u8; 4]| self.glimpses.get(&(gram(u32::from_le_bytes(four)) >> 8)).map_or(0, Vec::len);
+        let crowd = |four: [u8; 4]| self.glimpses.get(&gram(u32::from_le_bytes(four))).map_or(0, Vec::len);
         let rarest = literal
             .array_windows()
             .enumerate()
             .filter(|(at, _)| starts.contains(at))
             .min_by_key(|&(_, &four)| commonness(four) + crowd(four) / 2);
-        // The gram of three bytes starts with whatever is before them.
-        let (offset, bits, [a, b, c]) = match (rarest, literal) {
-            (Some((at, &[first, rest @ ..])), _) => (at + 1, 1 << (first & 7), rest),
-            (None, &[a, b, c]) => (0, !0, [a, b, c]),
+        // Any byte may stand before a literal of three.
+        let (offset, bits, key, [a, b, c]) = match (rarest, literal) {
+            (Some((at, &four @ [first, rest @ ..])), _) => {
+                (at + 1, 1 << (first & 7), gram(u32::from_le_bytes(four)), rest)
+            }
+            (None, &[a, b, c]) => (0, !0, gram(literal.word(0) as u32) << 8, [a, b, c]),
             (None, _) => return,
         };
         self.filter.get_mut(usize::from(place_of([a, b, c]))).into_iter().for_each(|known| *known |= bits);
         let mask = !0 >> (64 - 8 * literal.len().min(8));
         let glimpse =
             Glimpse { offset, first_eight: (literal.word(0) | FOLD) & mask, mask, number: self.all.len() };
-        self.glimpses.entry(gram(u32::from_le_bytes([0, a, b, c])) >> 8).or_default().push(glimpse);
+        self.glimpses.entry(key).or_default().push(glimpse);
         self.all.push(Anchor { literal: literal.into(), target });
     }
 
@@ -155,7 +156,23 @@ impl<T> Anchors<T> {
     /// Each anchor whose gram ends in the three bytes at `at`, and where it starts. Returns how many were tried.
     #[inline]
     pub fn find(&self, text: &[u8], at: usize, mut found: impl FnMut(&Anchor<T>, usize)) -> usize {
-        let Some(glimpses) = self.glimpses.get(&(gram(text.word(at) as u32) & 0xff_ffff)) else { return 0 };
+        let (three, mut tried) = (gram(text.word(at) as u32) << 8, 0);
+        let [_, last_three @ ..] = three.to_le_bytes();
+        if self.filter.at(place_of(last_three).into()) == !0 {
+            tried += self.try_each(three, text, at, &mut found);
+        }
+        tried + self.try_each(gram(three | u32::from(text.before(at))), text, at, &mut found)
+    }
+
+    #[inline(always)]
+    fn try_each(
+        &self,
+        gram: u32,
+        text: &[u8],
+        at: usize,
+        found: &mut impl FnMut(&Anchor<T>, usize),
+    ) -> usize {
+        let Some(glimpses) = self.glimpses.get(&gram) else { return 0 };
         for glimpse in glimpses {
             if let Some(start) = at.checked_sub(glimpse.offset)
                 && (text.word(start) | FOLD) & glimpse.mask == glimpse.first_eight
