@@ -92,7 +92,7 @@ fn many(out: &mut impl Write, path: &Path, checker: &Checker<'_>, json: bool) ->
     // A policy test that tests nothing has gone wrong somewhere.
     ensure!(cases > 0, "{} holds no cases", path.display());
     if !json {
-        writeln!(out, "{cases} cases, {unmet} not as expected")?;
+        writeln!(out, "{cases} case{}, {unmet} not as expected", if cases == 1 { "" } else { "s" })?;
     }
     Ok(Status::of(unmet == 0))
 }

@@ -30,7 +30,12 @@ pub fn run(args: &Args, common: &Common) -> Result<Status> {
     let policy = format!("# yaml-language-server: $schema=./{SCHEMA_FILE}\n{STARTER}");
     ensure!(write_if_absent(&path, &policy)?, "{} exists already, and is left as it is", path.display());
     write_if_absent(&path.with_file_name(SCHEMA_FILE), Policy::SCHEMA)?;
-    notice(format_args!("wrote {}; `exeat serve --agent default` starts the gate with it", path.display()));
+    let named =
+        if common.is_policy_default() { String::new() } else { format!(" --policy {}", path.display()) };
+    notice(format_args!(
+        "wrote {}; `exeat serve --agent default{named}` starts the gate with it",
+        path.display()
+    ));
     if common.is_policy_default() {
         notice("`exeat run` and `exeat mcp` use it too, so their programs get its integrations");
     }

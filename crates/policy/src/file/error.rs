@@ -56,11 +56,21 @@ impl From<serde_saphyr::Error> for Fault {
             }
             other => {
                 let rendered = other.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-                rendered.rsplit_once(" at line ").map_or(rendered.as_str(), |(message, _)| message).to_owned()
+                in_plain_words(rendered.rsplit_once(" at line ").map_or(&rendered, |(message, _)| message))
             }
         };
         Self { message, location: error.location() }
     }
+}
+
+fn in_plain_words(parsers: &str) -> String {
+    let wanted = match parsers {
+        "expected mapping start" => "keys with values, indented below; or `{}` for none",
+        "expected sequence start" => "a list, as `[a, b]` or as lines that start with `-`; or `[]` for none",
+        "invalid u16" | "invalid u32" | "invalid u64" | "invalid usize" => "a whole number, without quotes",
+        _ => return parsers.into(),
+    };
+    format!("expected {wanted}")
 }
 
 /// A registered value, a password or a webhook's URL can have any shape, so all that follows these keys is hidden.
