@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use exeat_gate::{Category, Denial, Fetch, Lowered, Reply};
+use exeat_gate::{Category, Denial, Fetch, Lowered, MAX_HEADER_BYTES, Reply};
 use exeat_policy::{parse_duration, parse_size};
 use http::{Request, Response};
 use hyper::body::Incoming;
-use serde::Deserialize;
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::{Server, answer, api};
 use crate::paging::{Paging, as_json};
@@ -21,14 +23,17 @@ pub const PATH: &str = "/v1/fetch";
 const USAGE: &str = "`url`, and any of method, headers, body, body_base64, purpose, workflow, raw, start_index, \
     max_length, max_redirects, max_response, connect_timeout, idle_timeout and timeout";
 
+/// Room for all the headers that a request may have, with every byte escaped.
+const LONGEST_SETTING: usize = 8 * MAX_HEADER_BYTES;
+
 /// A tenant, an actor or a misspelt limit must not seem to have been taken.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Question {
     url: String,
     method: Option<String>,
-    headers: Option<Headers>,
-    body: Option<Value>,
+    headers: Option<Short<Headers>>,
+    body: Option<Box<RawValue>>,
     body_base64: Option<String>,
     purpose: Option<String>,
     workflow: Option<String>,
@@ -36,10 +41,10 @@ struct Question {
     start_index: Option<usize>,
     max_length: Option<NonZeroUsize>,
     max_redirects: Option<usize>,
-    max_response: Option<Value>,
-    connect_timeout: Option<Value>,
-    idle_timeout: Option<Value>,
-    timeout: Option<Value>,
+    max_response: Option<Short<Value>>,
+    connect_timeout: Option<Short<Value>>,
+    idle_timeout: Option<Short<Value>>,
+    timeout: Option<Short<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -47,6 +52,19 @@ struct Question {
 enum Headers {
     Named(BTreeMap<String, String>),
     Pairs(Vec<(String, String)>),
+}
+
+/// Parsed, a list of tiny values takes sixteen times its length.
+struct Short<T>(T);
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Short<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let written = <&RawValue>::deserialize(deserializer)?.get();
+        if written.len() > LONGEST_SETTING {
+            return Err(D::Error::custom("too long"));
+        }
+        serde_json::from_str(written).map(Self).map_err(|_| D::Error::custom("of another type"))
+    }
 }
 
 pub async fn exchange(server: &Server, request: Request<Incoming>) -> Result<Response<Reply>, Denial> {
@@ -65,7 +83,7 @@ pub async fn exchange(server: &Server, request: Request<Incoming>) -> Result<Res
 
 impl Question {
     fn into_fetch(self, workflow: Option<String>) -> Result<Fetch<'static>, String> {
-        let mut headers = match self.headers {
+        let mut headers = match self.headers.map(|Short(headers)| headers) {
             Some(Headers::Named(named)) => named.into_iter().collect(),
             Some(Headers::Pairs(pairs)) => pairs,
             None => Vec::new(),
@@ -75,12 +93,14 @@ impl Question {
             (None, Some(encoded)) => {
                 Some(BASE64_STANDARD.decode(encoded).or(Err("`body_base64` is not base64"))?)
             }
-            (Some(Value::String(text)), None) => Some(text.into()),
+            (Some(text), None) if text.get().starts_with('"') => {
+                Some(serde_json::from_str::<String>(text.get()).or(Err("`body` is not valid text"))?.into())
+            }
             (Some(value), None) => {
                 if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
                     headers.push(("content-type".into(), "application/json".into()));
                 }
-                Some(value.to_string().into())
+                Some(value.get().into())
             }
             (None, None) => None,
         };
@@ -107,9 +127,11 @@ impl Question {
 
 /// Written as in the policy, or as a number of `unit`.
 fn limit<T>(
-    value: Option<Value>,
+    value: Option<Short<Value>>,
     unit: &str,
     parse: fn(&str) -> Result<T, String>,
 ) -> Result<Option<T>, String> {
-    value.map(|value| value.as_str().map_or_else(|| parse(&format!("{value}{unit}")), parse)).transpose()
+    value
+        .map(|Short(value)| value.as_str().map_or_else(|| parse(&format!("{value}{unit}")), parse))
+        .transpose()
 }

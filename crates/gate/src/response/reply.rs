@@ -37,6 +37,7 @@ enum Kind {
     Settling(Box<Settling>),
 }
 
+#[expect(clippy::large_enum_variant, reason = "that is the usual one, and all are within a box")]
 pub(super) enum Supply {
     AsSent(Source),
     Decoded(Decoded),
