@@ -298,7 +298,7 @@ fn ranges_of_a_compressed_object_add_up_and_the_whole_is_still_searched() {
         let stored = gzipped(&format!("{} and the rest", key("key-"))).await;
         let (object, last) = (stored.clone(), stored.len() - 1);
         lab.site(API).serve(move |request| {
-            let range = &request.headers()["range"].to_str().unwrap()["bytes=".len()..];
+            let range = request.headers()["range"].to_str().unwrap().trim_start_matches("bytes=");
             let ends: Vec<usize> = range.split('-').map(|end| end.parse().unwrap()).collect();
             let range = format!("bytes {range}/{}", object.len());
             let fields = [("content-encoding", "gzip"), ("content-range", &range)];
