@@ -413,8 +413,8 @@ fn a_release_is_downloaded_through_its_signed_link() {
         ok(lab.site("release-assets.githubusercontent.com"));
         lab.site("github.com").serve(async |request| {
             let name = request.uri().path().rsplit('/').next().unwrap();
-            let token =
-                ["eyJhbGciOiJIUzI1NiJ9", "eyJpc3MiOiJnaXRodWIuY29tIn0", &"Qz7x".repeat(11)[..43]].join(".");
+            let token = ["eyJhbGciOiJIUzI1NiJ9", "eyJpc3MiOiJnaXRodWIuY29tIn0", &("Qz7x".repeat(10) + "Qz7")]
+                .join(".");
             let link = format!(
                 "https://release-assets.githubusercontent.com/asset/1?se=2030-01-01T10%3A00%3A00Z&jwt={token}\
                  &response-content-disposition=attachment%3B%20filename%3D{name}"
@@ -427,7 +427,7 @@ fn a_release_is_downloaded_through_its_signed_link() {
         let (gate, client) = start(lab, GITHUB).await;
         for name in ["tool.tar.gz", "tool.zip"] {
             let moved = client.get(&format!("https://github.com/shop/app/releases/download/v1/{name}")).await;
-            client.get(&moved.header("location").unwrap()).await.success();
+            client.get(moved.header("location").unwrap()).await.success();
             assert!(composed(&gate).pop().unwrap() < 40, "{name}: {:?}", composed(&gate));
         }
     });

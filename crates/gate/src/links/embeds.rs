@@ -79,7 +79,7 @@ pub(super) fn in_markdown(text: &str, urls: &dyn Urls) -> Option<Removal> {
     let lower = clean.to_ascii_lowercase();
     let has_media = removals.iter().any(|removal| matches!(removal.kind, Kind::Image | Kind::Diagram))
         || lower.split("&lt;").skip(1).any(|tag| MEDIA.iter().any(|name| tag.starts_with(name)));
-    let has_unread_image = may_hide_an_image(text);
+    let has_unread_image = may_hide_an_image(text, urls);
     let mut images = removals.into_iter().filter(|removal| removal.kind == Kind::Image);
     images
         .find(|image| image.url.as_deref().map_or(has_unread_image, |url| !urls.may_load(url)))
@@ -147,13 +147,14 @@ fn may_name_a_picture(text: &str) -> bool {
     text.contains("@{") || text.split(['\n', '\r', ';']).any(is_of_actor)
 }
 
-/// Whether a `![` that the sanitizer could not read to its end has any URL within reach.
-fn may_hide_an_image(text: &str) -> bool {
+/// Whether a `![` that the sanitizer could not read to its end has any URL within reach that may not load.
+fn may_hide_an_image(text: &str, urls: &dyn Urls) -> bool {
     let has_destination = |block: &str| block.split_once("![").is_some_and(|(_, rest)| rest.contains("]("));
     let is_definition = |rest: &str| {
         let mut words =
             rest.split_ascii_whitespace().filter(|word| !word.trim_matches(['<', '>']).is_empty());
-        words.next().is_some_and(|word| word.contains(['/', '\\', '&', ':']))
+        let may_load = |word: &str| !word.contains(['<', '>', '\\']) && urls.may_load(word);
+        words.next().is_some_and(|word| word.contains(['/', '\\', '&', ':']) && !may_load(word))
     };
     text.split("\n\n").any(has_destination) || text.split("]:").skip(1).any(is_definition)
 }
