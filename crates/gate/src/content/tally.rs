@@ -117,6 +117,12 @@ impl Tally {
         self.entries.is_empty() && self.in_shadow.is_none() && self.hosted.is_empty() && self.unfit.is_none()
     }
 
+    /// For one that is kept.
+    pub fn shrunk(mut self) -> Self {
+        self.entries.shrink_to_fit();
+        self
+    }
+
     pub fn bytes_held(&self) -> usize {
         self.entries.capacity() * size_of::<Entry>() + self.in_shadow.as_deref().map_or(0, Self::bytes_held)
     }

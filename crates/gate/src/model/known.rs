@@ -61,7 +61,7 @@ impl Found {
     /// `None` if nothing was.
     pub fn of(tally: Tally, part: &str, redacted: &str) -> Option<Arc<Self>> {
         let edit = (part != redacted).then(|| edit(part, redacted));
-        (edit.is_some() || !tally.is_empty()).then(|| Self { tally, edit }.into())
+        (edit.is_some() || !tally.is_empty()).then(|| Self { tally: tally.shrunk(), edit }.into())
     }
 }
 
