@@ -47,8 +47,8 @@ fn a_text_is_the_same_wherever_its_deltas_and_chunks_are_cut() {
                 let text = format.text_of(&connection.post("/v1/x", prompt.to_string()).await.success());
                 assert_eq!(&text, whole.get_or_insert(text.clone()), "{} cut as {deltas:?}", format.pointer);
             }
-            // The sanitizer may disarm the stray brackets.
-            let plain = |text: &str| text.replace("&lt;", "<").replace("\\<", "<");
+            // The sanitizer may disarm the stray brackets, and the key's padding where that could be in a tag.
+            let plain = |text: &str| text.replace("&lt;", "<").replace("\\<", "<").replace("&#61;", "=");
             assert_eq!(plain(&whole.unwrap()), expected, "{}", format.pointer);
         }
     });
