@@ -13,6 +13,7 @@ use crate::payload::Payload;
 use crate::record::Subject;
 use crate::response::Asked;
 use crate::sessions::Trial;
+use crate::upstream::STREAM_WINDOW;
 use crate::{Category, Config, Denial, Gate, LiveSession, content};
 
 pub(crate) struct Ready<'a> {
@@ -41,6 +42,10 @@ impl Gate {
     ) -> Result<Ready<'a>, Denial> {
         crate::mcp::confirm_read(decision.route(), subject)?;
         let seat = self.seat_at_origins(session)?;
+        if !decision.is_read() {
+            // Once it has left, its answer is not refused.
+            session.share.room_for_answer(STREAM_WINDOW as usize)?;
+        }
         let (credential, identity) = credentials_for(config, session, intent, decision)?;
         decision.contents().held.iter().try_for_each(|_| trial.confirm_over())?;
         let approval =

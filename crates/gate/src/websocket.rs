@@ -37,6 +37,8 @@ const GOODBYE: Duration = Duration::from_secs(2);
 
 type Socket = WebSocketStream<Weighed<TokioIo<Upgraded>>>;
 
+type Side = (Socket, Arc<Pending>);
+
 /// The request that opened a socket, which stays open for as long as that would be allowed.
 pub(crate) struct Opening {
     pub gate: Arc<Gate>,
@@ -96,7 +98,7 @@ pub(crate) fn relay(
     Ok(Response::from_parts(head, Bytes::new().into()))
 }
 
-async fn socket(upgraded: Upgraded, role: Role, room: Room) -> (Socket, Pending) {
+async fn socket(upgraded: Upgraded, role: Role, room: Room) -> Side {
     let config =
         WebSocketConfig::default().max_message_size(Some(MAX_MESSAGE)).max_frame_size(Some(MAX_MESSAGE));
     let (stream, pending) = Weighed::new(TokioIo::new(upgraded), room);
@@ -107,7 +109,7 @@ async fn socket(upgraded: Upgraded, role: Role, room: Room) -> (Socket, Pending)
 }
 
 async fn run(
-    ((client, of_client), (origin, of_origin)): ((Socket, Pending), (Socket, Pending)),
+    ((client, of_client), (origin, of_origin)): (Side, Side),
     mut recorded: Recorded,
     (scrubber, mut model, reading): (Option<Scrubber>, Option<Box<Answer>>, Option<Box<Reading>>),
     patience: Duration,
@@ -117,10 +119,7 @@ async fn run(
         (client.split(), origin.split());
     let (opened, last_heard) = (Instant::now(), AtomicU64::new(0));
     let heard = |pending: &Pending, message: &Message| {
-        // A ping may stand between the frames of a message.
-        if message.is_text() || message.is_binary() {
-            pending.clear();
-        }
+        weigh(message, pending);
         last_heard.store(opened.elapsed().as_millis() as u64, Relaxed)
     };
     let mut mentions = recorded.mentions().filter(|_| model.is_none());
@@ -195,6 +194,15 @@ async fn run(
         Err(denial) => Some(close_frame(&recorded.fail(denial))),
     };
     part((to_client, from_client), (to_origin, from_origin), farewell).await;
+}
+
+fn weigh(message: &Message, pending: &Pending) {
+    match message {
+        Message::Text(_) | Message::Binary(_) => pending.note_whole(),
+        // It may stand between the frames of a message. Its pong has a header of up to six bytes.
+        Message::Ping(data) => pending.owe(data.len() + 6),
+        _ => {}
+    }
 }
 
 /// How many of one side's pings have crossed and had no pong from the other.

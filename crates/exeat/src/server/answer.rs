@@ -64,10 +64,9 @@ pub fn json(status: StatusCode, value: &impl Display) -> Response<Reply> {
     typed(status, "application/json", format!("{value}\n")).map(Reply::from)
 }
 
-/// The answer to a call under `/v1/`, which takes the question's room until it has been read.
-pub fn json_in(room: Room, value: &impl Display) -> Result<Response<Reply>, Denial> {
-    let body = room.hold(format!("{value}\n").into())?;
-    Ok(typed(StatusCode::OK, "application/json", body).map(Reply::from))
+/// The answer to a call under `/v1/`, which takes room until it has been read.
+pub fn json_in(room: Room, value: &impl Display) -> Response<Reply> {
+    typed(StatusCode::OK, "application/json", room.hold(format!("{value}\n").into())).map(Reply::from)
 }
 
 fn refusal(denial: &Denial, format: Format) -> Response<Bytes> {

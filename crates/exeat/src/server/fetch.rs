@@ -77,8 +77,9 @@ pub async fn exchange(server: &Server, request: Request<Incoming>) -> Result<Res
     let fetch = share.work_through(room.length(), || question.into_fetch(workflow)).await;
     let fetch = fetch.map_err(|why| Denial::new(Category::InvalidRequest, why))?;
     let fetched = server.gate.fetch(&caller, fetch).await?;
+    let room = share.room_for_answer(0)?;
     let write = || answer::json_in(room, &as_json(&fetched, paging));
-    share.work_through(fetched.bytes as usize, write).await
+    Ok(share.work_through(fetched.bytes as usize, write).await)
 }
 
 impl Question {

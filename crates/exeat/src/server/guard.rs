@@ -52,7 +52,7 @@ async fn ask(server: &Server, request: Request<Incoming>) -> Result<Response<Rep
             // A serializer would parse the arguments once more.
             let body =
                 format_args!(r#"{{"action":{action},"args":{args},"findings":{findings},"event":{event}}}"#);
-            answer::json_in(room, &body)
+            Ok(answer::json_in(room, &body))
         }
         (None, Some(result)) => {
             let screen = server.gate.guard_result(&caller, tool, result.get()).await?;
@@ -62,7 +62,7 @@ async fn ask(server: &Server, request: Request<Incoming>) -> Result<Response<Rep
                 (true, false) => "allow",
             };
             let body = json!({"action": action, "warning": screen.warning, "findings": screen.findings});
-            answer::json_in(room, &body)
+            Ok(answer::json_in(room, &body))
         }
         _ => Err(Denial::new(Category::InvalidRequest, format!("POST a JSON object with {USAGE}"))),
     }

@@ -50,7 +50,7 @@ pub async fn inspect(server: &Server, request: Request<Incoming>) -> Result<Resp
         };
         answer::json_in(room, &body)
     };
-    share.work_through(original.len(), write).await
+    Ok(share.work_through(original.len(), write).await)
 }
 
 #[derive(Deserialize)]
@@ -64,5 +64,5 @@ pub async fn sanitize(server: &Server, request: Request<Incoming>) -> Result<Res
     let length = text.len();
     let (clean, removals) = server.gate.sanitize_text(&caller, text).await?;
     let write = || answer::json_in(room, &sanitize::shown(&clean, &removals));
-    caller.session.share.work_through(length, write).await
+    Ok(caller.session.share.work_through(length, write).await)
 }

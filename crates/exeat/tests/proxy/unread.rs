@@ -3,6 +3,7 @@
 use exeat_lab::*;
 use futures_util::SinkExt;
 use serde_json::json;
+use tokio::io::AsyncWriteExt;
 use tokio_tungstenite::tungstenite::Message;
 
 use crate::support::*;
@@ -23,12 +24,20 @@ fn answers_that_are_not_read_break_off_past_a_share_and_another_session_reads_on
             respond(200, &[("content-type", "image/png")], body)
         });
         let (gate, client) = start(gate(lab, "")).await;
-        let mut unread = Vec::new();
-        for _ in 0..3 {
+        let (origin, mut unread) = (canned(lab.site(API), OK), Vec::new());
+        while client.post(&format!("https://{API}/{}", unread.len()), "").await.status == 200 {
+            assert!(origin.next().await.starts_with(&format!("POST /{} ", unread.len())));
+            assert!(unread.len() < 8, "no write was refused");
             let connection = client.h2(WEB).await;
             let asked = (0..240).map(async |_| connection.share().unwrap().get("/long").stream().await);
             unread.push((futures_util::future::join_all(asked).await, connection));
         }
+        assert!(unread.len() >= 3, "512 answers fit");
+        let refused = format!("/{}", unread.len());
+        gate.wait_for_record(|line| {
+            line["type"] == "decision" && line["path"] == *refused && line["category"] == "unavailable"
+        })
+        .await;
         gate.wait_for_record(|line| line["type"] == "outcome" && line["category"] == "unavailable").await;
 
         let mut response = gate.session("bot").await.h2(WEB).await.get("/short").stream().await.unwrap();
@@ -88,6 +97,24 @@ fn a_websocket_takes_room_for_its_largest_message_and_not_for_all() {
         }
         let _ = near.send(Message::text("!".repeat(2 * MIB))).await;
         assert!(websocket::next(&mut far).await.is_close());
+        assert_eq!(outcome(&gate, "/live").await["category"], "unavailable");
+    });
+}
+
+#[test]
+fn pongs_that_are_not_read_take_room() {
+    sealed(async |lab| {
+        let (_origin, streams) = by_hand(lab.site(API));
+        let (gate, client) = start(gate(lab, "")).await;
+        let (near, mut far) = websocket::open(&client, &streams).await;
+        let _others = leave(&client, MIB / 4).await;
+        tokio::spawn(async move { tokio::io::copy(far.get_mut(), &mut tokio::io::sink()).await });
+        // Masked with zeros. Each round ends in a whole message.
+        let ping = [&b"\x89\xfd\0\0\0\0"[..], &[b'!'; 125]].concat();
+        let round = [&ping.repeat(100)[..], b"\x81\x81\0\0\0\0!"].concat();
+        let mut near = near.into_inner();
+        let mut rounds = 0..2000;
+        while rounds.next().is_some() && near.write_all(&round).await.is_ok() {}
         assert_eq!(outcome(&gate, "/live").await["category"], "unavailable");
     });
 }

@@ -61,7 +61,7 @@ impl Share {
         Room::take(&self.bodies, length >> 10).map(Room)
     }
 
-    pub(crate) fn room_for_answer(&self, length: usize) -> Result<Room, Denial> {
+    pub fn room_for_answer(&self, length: usize) -> Result<Room, Denial> {
         Room::take(&self.answers, length >> 10).map(Room)
     }
 }
@@ -86,8 +86,23 @@ impl Room {
         Ok(())
     }
 
-    /// It stays taken until the last of these bytes has been sent.
-    pub fn hold(mut self, bytes: Vec<u8>) -> Result<Bytes, Denial> {
+    /// For an answer that has come. A write's is not refused, or its client might send it again: the session's next request is.
+    pub(crate) fn fit_answer(&mut self, length: usize, is_read: bool) -> Result<(), Denial> {
+        if is_read {
+            // One that its purpose allows may have all the room to itself.
+            return self.resize(length.min(ANSWER_KIB << 10));
+        }
+        self.stretch(length);
+        Ok(())
+    }
+
+    /// As far as there is room.
+    fn stretch(&mut self, length: usize) {
+        let _ = self.resize(length.min(self.length() + (self.0.semaphore().available_permits() << 10)));
+    }
+
+    /// For the answer to what has been done. The room stays taken until the last of it is sent.
+    pub fn hold(mut self, bytes: Vec<u8>) -> Bytes {
         struct Held {
             bytes: Vec<u8>,
             _room: Room,
@@ -99,8 +114,8 @@ impl Room {
             }
         }
 
-        self.resize(bytes.len())?;
-        Ok(Bytes::from_owner(Held { bytes, _room: self }))
+        self.stretch(bytes.len());
+        Bytes::from_owner(Held { bytes, _room: self })
     }
 
     /// It does not wait: in HTTP/2, a body that is not read holds up those that are.

@@ -1,6 +1,6 @@
 //! A stream of messages that a library gathers whole, in buffers that it keeps at their largest.
 
-use std::io::{self, IoSlice};
+use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -13,24 +13,32 @@ use super::Room;
 /// Takes room for the most that has been pending. Without it, a read fails with the denial.
 pub(crate) struct Weighed<S> {
     stream: S,
-    pending: Pending,
+    pending: Arc<Pending>,
     most: usize,
     room: Room,
 }
 
-/// The bytes that have been read since the last whole message.
-#[derive(Clone, Default)]
-pub(crate) struct Pending(Arc<AtomicUsize>);
+#[derive(Default)]
+pub(crate) struct Pending {
+    /// The bytes that have been read since the last whole message.
+    read: AtomicUsize,
+    /// Those of the library's own replies, which it queues until all that is written has gone.
+    owed: AtomicUsize,
+}
 
 impl Pending {
-    pub fn clear(&self) {
-        self.0.store(0, Relaxed);
+    pub fn note_whole(&self) {
+        self.read.store(0, Relaxed);
+    }
+
+    pub fn owe(&self, length: usize) {
+        self.owed.fetch_add(length, Relaxed);
     }
 }
 
 impl<S> Weighed<S> {
-    pub fn new(stream: S, room: Room) -> (Self, Pending) {
-        let pending = Pending::default();
+    pub fn new(stream: S, room: Room) -> (Self, Arc<Pending>) {
+        let pending = Arc::<Pending>::default();
         (Self { stream, pending: pending.clone(), most: 0, room }, pending)
     }
 }
@@ -41,11 +49,23 @@ impl<S: AsyncRead + Unpin> AsyncRead for Weighed<S> {
         this.room.resize(this.most).map_err(io::Error::other)?;
         ready!(Pin::new(&mut this.stream).poll_read(cx, buf))?;
         let read = buf.filled().len() - before;
-        this.most = this.most.max(this.pending.0.fetch_add(read, Relaxed) + read);
+        let Pending { read: since, owed } = &*this.pending;
+        this.most = this.most.max(since.fetch_add(read, Relaxed) + read + owed.load(Relaxed));
         Poll::Ready(Ok(()))
     }
 }
 
 impl<S: AsyncWrite + Unpin> AsyncWrite for Weighed<S> {
-    crate::forward_writes!(stream);
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write(cx, buf)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.pending.owed.store(0, Relaxed);
+        Pin::new(&mut self.stream).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(cx)
+    }
 }

@@ -114,7 +114,9 @@ async fn collect(
             Some(output) => output(&data, length).map_err(|error| {
                 Denial::new(Category::Unavailable, format!("the answer cannot be saved: {error}"))
             })?,
-            None => room.resize(fetched.bytes as usize).map(|()| whole.extend_from_slice(&data))?,
+            None => room
+                .fit_answer(fetched.bytes as usize, body.is_read)
+                .map(|()| whole.extend_from_slice(&data))?,
         }
     }
     fetched.text = (output.is_none() && whole.is_empty()).then(String::new);

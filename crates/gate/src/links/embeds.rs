@@ -153,10 +153,11 @@ fn may_hide_an_image(text: &str, urls: &dyn Urls) -> bool {
     let is_definition = |rest: &str| {
         let mut words =
             rest.split_ascii_whitespace().filter(|word| !word.trim_matches(['<', '>']).is_empty());
-        let may_load = |word: &str| !word.contains(['<', '>', '\\']) && urls.may_load(word);
+        let may_load = |word: &str| !word.contains(['<', '>', '\\', ']']) && urls.may_load(word);
         words.next().is_some_and(|word| word.contains(['/', '\\', '&', ':']) && !may_load(word))
     };
-    text.split("\n\n").any(has_destination) || text.split("]:").skip(1).any(is_definition)
+    text.split("\n\n").any(has_destination)
+        || text.match_indices("]:").filter_map(|(at, _)| text.get(at + 2..)).any(is_definition)
 }
 
 /// The URLs, wherever such an attribute seems to stand.

@@ -182,7 +182,7 @@ impl Screened {
         }
         let is_grpc =
             recorded.outcome.content_type.as_ref().is_some_and(|media| media.starts_with("application/grpc"));
-        let mut body = Box::new(Streamed::new(chunks, recorded));
+        let mut body = Box::new(Streamed::new(chunks, recorded, self.is_read));
         (body.scrubber, body.uploads, body.late_trailers) = (scrubber, uploads, late_trailers);
         (body.hold_for, body.promised) =
             (if is_grpc { HOLD_GRPC } else { HOLD }, length.filter(|_| !is_decoded));
@@ -222,7 +222,7 @@ impl Screened {
             head.headers.remove(header::CONTENT_ENCODING);
             recorded.sequel.answer_head(&head);
         }
-        let mut body = Streamed::new(Supply::of(source, coding), recorded);
+        let mut body = Streamed::new(Supply::of(source, coding), recorded, self.is_read);
         (body.scrubber, body.hold_for, body.ends_record) = (scrubber, HOLD, false);
         body.reading = reading;
         body.promised = length.filter(|_| coding.is_none());

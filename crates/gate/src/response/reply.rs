@@ -70,6 +70,7 @@ pub(crate) struct Streamed {
     ration: Ration,
     /// Taken while the agent has not come back for more, and the origin may fill the buffers.
     unread: Option<Room>,
+    pub is_read: bool,
 }
 
 impl Reply {
@@ -140,7 +141,7 @@ impl Body for Reply {
 }
 
 impl Streamed {
-    pub(super) fn new(chunks: Supply, recorded: Recorded) -> Self {
+    pub(super) fn new(chunks: Supply, recorded: Recorded, is_read: bool) -> Self {
         Self {
             chunks,
             scrubber: None,
@@ -160,6 +161,7 @@ impl Streamed {
             has_echoed: false,
             ration: Ration::default(),
             unread: None,
+            is_read,
         }
     }
 
@@ -211,9 +213,8 @@ impl Streamed {
 
     pub(super) fn await_agent(&mut self) -> Result<(), Denial> {
         let to_come = self.promised.unwrap_or(u64::MAX).min(STREAM_WINDOW.into()) as usize;
-        let session = self.recorded.session().filter(|_| !self.is_ended);
-        self.unread = session.map(|session| session.share.room_for_answer(to_come)).transpose()?;
-        Ok(())
+        let Some(session) = self.recorded.session().filter(|_| !self.is_ended) else { return Ok(()) };
+        self.unread.insert(session.share.room_for_answer(0)?).fit_answer(to_come, self.is_read)
     }
 
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Denial>>> {
